@@ -1,0 +1,1 @@
+"""Resilience, moduli, friendly perturbations, and the strong and weak oracles."""

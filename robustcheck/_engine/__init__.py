@@ -1,0 +1,1 @@
+"""Runs fits in a worker, searches for a violation, reduces it and confirms it."""

@@ -1,0 +1,1 @@
+"""Samples, populations, balls, couplings and distances."""

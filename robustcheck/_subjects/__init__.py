@@ -1,0 +1,1 @@
+"""The estimator under test: what it promises, and how to call it."""

@@ -1,0 +1,1 @@
+"""For each task: the robust loss, the worst move and the certified optimum."""
