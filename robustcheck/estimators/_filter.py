@@ -29,19 +29,24 @@ def spectral_filter(X: ArrayLike, *, outliers: int, sigma: float | None = None) 
     least_weight = total - 2 * minority(outliers, total)
     enough = 0.0 if sigma is None else number("sigma", sigma, at_least=0) / unit
     enough *= math.sqrt(2 * total / least_weight)
+    # While the filter has work left, sigma is below the spread. Clean rows lie within sigma sqrt(n)
+    # of their mean, and that within 2 spreads sqrt(2e / (1 - 2e)) of the weighted one. Dropping
+    # what lies beyond keeps the proof, and saves a round for each far outlier.
+    reach = math.sqrt(total) + 2 * math.sqrt(total / least_weight - 1)
     origin = median(table)
     rows, weights = table - origin, np.ones(total)
     best, least_spread = origin, math.inf
     while weights.sum() >= least_weight * (1 - 1e-12):
         shares = weights / weights.sum()
         mean = shares @ rows
-        spread, scores = _top_component(rows - mean, shares)
+        spread, scores, distances = _top_component(rows - mean, shares)
         if spread < least_spread:
             best, least_spread = origin + mean, spread
         if spread <= enough:
             break
         weights = weights * (1 - scores / scores.max())
-        rows, weights = rows[weights > 0], weights[weights > 0]
+        kept = (weights > 0) & (distances <= reach * spread)
+        rows, weights = rows[kept], weights[kept]
     return best * unit
 
 
@@ -60,13 +65,14 @@ def filter_constant(fraction: float, *, known_sigma: bool = False) -> float:
     return stopped if known_sigma else stopped + 2 / kept
 
 
-def _top_component(centred: Array, shares: Array) -> tuple[float, Array]:
-    """Return the largest standard deviation, and scores proportional to the squares along it."""
+def _top_component(centred: Array, shares: Array) -> tuple[float, Array, Array]:
+    """Return the top standard deviation, the rescaled squares along it, and the rows' norms."""
     # Rescaled in every round, since the squares of far and near rows share no float range.
     scale = max(centred.max(), -centred.min())
     if scale == 0:
-        return 0.0, np.zeros(len(centred))
+        return 0.0, np.zeros(len(centred)), np.zeros(len(centred))
     centred = centred / scale
     weighted = centred * np.sqrt(shares)[:, None]
     variances, axes = np.linalg.eigh(weighted.T @ weighted)
-    return scale * math.sqrt(variances[-1]), (centred @ axes[:, -1]) ** 2
+    distances = scale * np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    return scale * math.sqrt(variances[-1]), (centred @ axes[:, -1]) ** 2, distances

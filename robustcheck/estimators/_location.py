@@ -65,9 +65,8 @@ def geometric_median(X: ArrayLike) -> Array:
     >>> geometric_median([[0, 0], [1, 0.1], [-1000, 0.1]])
     array([0., 0.])
     """
-    table, unit = with_headroom(X)
-    origin = median(table)
-    rows, point = table - origin, np.zeros_like(origin)
+    rows, unit = with_headroom(X)
+    point = median(rows)
     for _ in range(_NEWTON_STEPS):
         lengths, bearings = _polar(rows - point)
         nearest = lengths.argmin()
@@ -75,11 +74,10 @@ def geometric_median(X: ArrayLike) -> Array:
             point = rows[nearest]
             lengths, bearings = _polar(rows - point)
         step = _descent(lengths, bearings)
-        if norms(step, 2) <= 4 * np.spacing(np.abs(point).max()):
-            break
         point = point + step
-    location: Array = table[nearest] if lengths[nearest] == 0 else origin + point
-    return location * unit
+        if np.abs(step).max() <= np.spacing(np.abs(point).max()):
+            break
+    return point * unit
 
 
 def _polar(offsets: Array) -> tuple[Array, Array]:
