@@ -66,18 +66,22 @@ def geometric_median(X: ArrayLike) -> Array:
     array([0., 0.])
     """
     rows, unit = with_headroom(X)
-    point = median(rows)
+    # The point is held as the nearest row plus a shift, so that an offset costs it no digits.
+    anchor, shift = median(rows), np.zeros(rows.shape[1])
     for _ in range(_NEWTON_STEPS):
-        lengths, bearings = _polar(rows - point)
+        offsets = rows - anchor - shift
+        lengths, bearings = _polar(offsets)
         nearest = lengths.argmin()
+        anchor, shift = rows[nearest], -offsets[nearest]
         if lengths[nearest] > 0 and _gain(lengths, bearings @ bearings[nearest], lengths.min()) > 0:
-            point = rows[nearest]
-            lengths, bearings = _polar(rows - point)
+            shift = np.zeros_like(shift)
+            lengths, bearings = _polar(rows - anchor)
         step = _descent(lengths, bearings)
-        point = point + step
-        if np.abs(step).max() <= np.spacing(np.abs(point).max()):
+        shift = shift + step
+        if np.abs(step).max() <= 4 * np.spacing(np.abs(shift).max()):
             break
-    return point * unit
+    location: Array = (anchor + shift) * unit
+    return location
 
 
 def _polar(offsets: Array) -> tuple[Array, Array]:
