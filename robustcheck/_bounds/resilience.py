@@ -18,7 +18,7 @@ from robustcheck._measures.sample import Sample, points, require_sample
 
 # Budgets, in projections of one row on one direction.
 _EXACT_BUDGET = 2**26
-_CONE_BUDGET = 2**21
+_CONE_BUDGET = 3 * 2**20
 _ASCENT_BUDGET = 2**16  # for one step
 _MAX_FOURTH_DIM = 24
 

@@ -1,4 +1,4 @@
-"""Branch and bound on the l2 reach, over cones of directions. Practical up to six columns.
+"""Branch and bound on the l2 reach, over cones of directions. Practical up to five columns.
 
 The support function T is convex and homogeneous. So if <a, v> >= T(v) on the generators of a cone,
 the same holds throughout it, and T <= ||a|| on its unit vectors. Once a cone is so narrow that all
@@ -18,9 +18,9 @@ from robustcheck._bounds.resilience_tails import Progress, Tails
 from robustcheck._bounds.spectral import units
 from robustcheck._measures.arithmetic import Array, Number, norms
 
-MAX_DIM = 6
+MAX_DIM = 5
 _FINEST = 2.0**-48
-_CONE_COST = 60  # one cone, in projections of a row
+_CONE_COST = 80  # one cone, in projections of a row
 
 
 def cones(tails: Tails, progress: Progress, budget: float) -> Iterator[Progress]:
@@ -29,13 +29,11 @@ def cones(tails: Tails, progress: Progress, budget: float) -> Iterator[Progress]
     generators = np.vstack([np.eye(dim), -np.eye(dim)])
     heights = tails.support(generators)
     fresh = np.array(list(itertools.product(*[(axis, axis + dim) for axis in range(dim)])))
-    corners, apexes, bounds = fresh[:0], np.empty((0, dim)), np.empty(0)
+    corners, apexes = fresh[:0], np.empty((0, dim))
     while True:
-        spans, tops = generators[fresh], heights[fresh]
-        solved = np.linalg.solve(spans, tops[..., None])
-        excess = (tops - (spans @ solved)[..., 0]).max(axis=1).clip(min=0)
-        corners, apexes = np.vstack([corners, fresh]), np.vstack([apexes, solved[..., 0]])
-        bounds = np.concatenate([bounds, norms(solved[..., 0], 2) + excess * dim**0.5])
+        corners = np.vstack([corners, fresh])
+        apexes = np.vstack([apexes, _apexes(generators[fresh], heights[fresh])])
+        bounds = np.linalg.norm(apexes, axis=1)
         proof = functools.partial(_proved, generators, corners, apexes)
         yield (progress := progress.with_proof(float(bounds.max()), proof))
         if progress.closed:
@@ -46,12 +44,35 @@ def cones(tails: Tails, progress: Progress, budget: float) -> Iterator[Progress]
         budget -= len(middles) * rows + len(fresh) * _CONE_COST
         if budget < 0 or np.fmod(middles, _FINEST).any():
             return
-        corners, apexes, bounds = corners[~worst], apexes[~worst], bounds[~worst]
+        corners, apexes = corners[~worst], apexes[~worst]
         means = tails.means(middles)
         lengths = norms(means, 2)
         progress = progress.with_tail(float(lengths.max()), middles[lengths.argmax()])
         generators = np.vstack([generators, middles])
         heights = np.concatenate([heights, (means * middles).sum(axis=1)])
+
+
+def _apexes(spans: Array, heights: Array) -> Array:
+    """Return for each cone a short a with <a, v> >= T(v) on its generators v.
+
+    It starts from equality on all of them, and frees those whose multiplier is negative.
+    """
+    duals = np.linalg.inv(spans).swapaxes(1, 2)
+    duals /= np.abs(duals).max(axis=2, keepdims=True)
+    free = np.zeros(heights.shape, dtype=bool)
+    apexes, active = np.empty_like(heights), np.arange(len(spans))
+    while len(active):
+        system = np.where(free[active, :, None], duals[active], spans[active])
+        solved = np.linalg.solve(system, (heights * ~free)[active, :, None])
+        apexes[active] = solved[..., 0]
+        multipliers = np.where(free[active], 0, (duals[active] @ solved)[..., 0])
+        negative = multipliers.min(axis=1) < 0
+        active = active[negative]
+        free[active, multipliers[negative].argmin(axis=1)] = True
+    # The orthant's sign vector has product 1 with each generator, so it makes up any shortfall.
+    short = (heights - (spans @ apexes[..., None])[..., 0]).max(axis=1, keepdims=True)
+    feasible: Array = apexes + short.clip(min=0) * np.sign(spans.sum(axis=1))
+    return feasible
 
 
 def _split(generators: Array, corners: Array) -> tuple[Array, Array]:

@@ -58,7 +58,7 @@ class Tails:
         """Return numerators and a denominator, in our arithmetic, for floats of moderate size."""
         if self.lift is rounded:
             return values, 1.0
-        return np.frompyfunc(int, 1, 1)(np.ldexp(values, 60)), 2**60
+        return np.asarray(np.frompyfunc(int, 1, 1)(np.ldexp(values, 60))), 2**60
 
     def taken(self, scores: Array) -> Array:
         """Return, for each row of `scores`, the weights that make up its highest tail."""

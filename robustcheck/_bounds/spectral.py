@@ -124,7 +124,7 @@ def fourth_moment(rows: Array, weights: Array, lift: Lift = rounded) -> Bracket:
         return Bracket(0.0, 0.0)
     count, dim = table.shape
     upper = root_mean_square(table * norms(table, 2)[:, None], shares, lift).upper ** 2
-    if 2 * _MAX_PRODUCTS >= count * dim * (dim + 1):
+    if count * math.comb(dim + 1, 2) <= _MAX_PRODUCTS:
         i, j = np.triu_indices(dim)
         products = Sample(table[:, i] * table[:, j] * np.where(i == j, 1, 2**0.5), weights=shares)
         split = root_mean_square(table, shares, lift).upper ** 4 + sigma(products, lift).upper ** 2
