@@ -24,7 +24,7 @@ def loss(sample: Sample, model: Model, *balls: WInf, lift: Lift = rounded) -> Nu
     gaps = np.abs(lift(sample.X) - lift(model.coef))
     radii: dict[float, Number] = {}
     for ball in balls:
-        order = _exact_order(ball, sample.dim)
+        order = exact_order(ball, sample.dim)
         radii[order] = radii.get(order, 0) + lift(ball.radius)
     # A box moves every coordinate outward whatever follows, and an l2 ball adds its radius to
     # whatever came before. So greedy moves are the worst ones, in this order.
@@ -40,7 +40,7 @@ def loss(sample: Sample, model: Model, *balls: WInf, lift: Lift = rounded) -> Nu
             gaps[np.arange(sample.rows), gaps.argmax(axis=1)] += radius
         else:
             # Found in floats: any move inside the ball gives a lower bound.
-            gaps = gaps + lift(_outward(rounded(gaps), float(radius), order))
+            gaps = gaps + lift(outward(rounded(gaps), float(radius), order))
     squares = (norms(gaps, 2) + last) ** 2 if last else (gaps**2).sum(axis=1)
     return average(sample, squares, lift)
 
@@ -48,15 +48,16 @@ def loss(sample: Sample, model: Model, *balls: WInf, lift: Lift = rounded) -> Nu
 def worst_move(sample: Sample, model: Model, ball: WInf) -> Sample:
     """Return the sample that attains `loss`, up to rounding."""
     gaps = sample.X - model.coef
-    order = _exact_order(ball, sample.dim)
+    order = exact_order(ball, sample.dim)
     if order in (1, 2, math.inf):
         step = ball.radius * steepest(gaps, order)
     else:
-        step = np.where(gaps < 0, -1, 1) * _outward(np.abs(gaps), ball.radius, order)
+        step = np.where(gaps < 0, -1, 1) * outward(np.abs(gaps), ball.radius, order)
     return Sample(sample.X + step, weights=masses(sample))
 
 
-def _exact_order(ball: WInf, dim: int) -> float:
+def exact_order(ball: WInf, dim: int) -> float:
+    """Return the norm that decides the loss, or raise if it has no exact form."""
     if dim == 1 or ball.radius == 0:
         return math.inf  # all norms agree
     if 1 < ball.norm < 2:
@@ -67,7 +68,7 @@ def _exact_order(ball: WInf, dim: int) -> float:
     return ball.norm
 
 
-def _outward(gaps: Array, radius: float, order: float) -> Array:
+def outward(gaps: Array, radius: float, order: float) -> Array:
     """Maximise ||gaps + z||_2 over ||z||_q <= radius in each row, for 2 < q < inf.
 
     The problem is concave in z^q. Its optimality condition says that z is the steepest unit

@@ -1,0 +1,59 @@
+"""Cone programs, handed straight to Clarabel: cvxpy takes longer to state one than to solve it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from robustcheck._measures.arithmetic import Array
+
+
+def solve(squares: Array, linear: Array, A: Any, b: Array, cones: list[Any]) -> tuple[Array, Array]:
+    """Minimise squares.x^2 / 2 + linear.x with b - A x in `cones`; return x and the multipliers.
+
+    Both are finite, but nothing else is promised: the caller checks what they are worth.
+    """
+    import clarabel
+    from scipy.sparse import csc_matrix
+
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    settings.direct_solve_method = "qdldl"
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
+    size = len(squares)
+    index = np.arange(size + 1, dtype=np.int32)
+    P = csc_matrix((squares, index[:-1], index), shape=(size, size))
+    if isinstance(A, np.ndarray):
+        columns, rows = np.nonzero(A.T)
+        starts = np.searchsorted(columns, index).astype(np.int32)
+        A = csc_matrix((A[rows, columns], rows.astype(np.int32), starts), shape=A.shape)
+    solution = clarabel.DefaultSolver(P, linear, A, b, cones, settings).solve()
+    x, multipliers = np.array(solution.x), np.array(solution.z)
+    if math.isfinite(x.sum() + multipliers.sum()):
+        return x, multipliers
+    return np.zeros(size), np.zeros(len(b))
+
+
+def norm_cone(size: int, order: float) -> tuple[Array, Array, list[Any]]:
+    """Return V, T and cones such that ||v||_order <= t[0] just when some V v + T t is in them.
+
+    The other entries of t, if any, are auxiliary.
+    """
+    import clarabel
+
+    eye = np.eye(size)
+    if order == 2:
+        V, T = np.eye(size + 1, size, -1), np.eye(size + 1, 1)
+        return V, T, [clarabel.SecondOrderConeT(size + 1)]
+    if order == math.inf:
+        V, T = np.concatenate([eye, -eye]), np.ones((2 * size, 1))
+        return V, T, [clarabel.NonnegativeConeT(2 * size)]
+    # Entry j gets a share t[j + 1] of t[0].
+    step = 2 if order == 1 else 3
+    V, T = np.zeros((1 + step * size, size)), np.zeros((1 + step * size, 1 + size))
+    T[0, 0], T[0, 1:], T[1::step, 1:], V[step::step] = 1, -1, eye, eye
+    if order == 1:
+        T[2::2, 1:], V[1::2] = eye, -eye
+        return V, T, [clarabel.NonnegativeConeT(len(V))]
+    T[2::3, 0] = 1  # |v_j| <= share^(1/order) t^(1 - 1/order)
+    return V, T, [clarabel.NonnegativeConeT(1), *[clarabel.PowerConeT(1 / order)] * size]
