@@ -108,7 +108,7 @@ def _descent(lengths: Array, bearings: Array) -> Array:
     pull, apart = bearings.sum(axis=0), lengths > 0
     excess = np.linalg.norm(pull) - np.count_nonzero(~apart)  # the least subgradient's norm
     if excess <= 1e-14 * len(lengths):
-        return np.zeros_like(pull)
+        return np.zeros(len(pull))
     closest = lengths[apart].min()
     curvatures = closest / lengths[apart]
     if apart.all():
@@ -122,7 +122,7 @@ def _descent(lengths: Array, bearings: Array) -> Array:
     cosines = bearings @ direction
     distance = min(float(size) * float(closest), lengths.max())
     if distance == 0:  # below the least float
-        return np.zeros_like(pull)
+        return np.zeros(len(pull))
     best = _gain(lengths, cosines, distance)
     for factor in (0.5, 2.0):
         while distance * factor > 0 and (gain := _gain(lengths, cosines, distance * factor)) > best:
