@@ -1,3 +1,77 @@
-"""Test whether a robust estimator really is."""
+"""Test whether a robust estimator really is.
+
+Declare an estimator and its promises as a `Subject`, then run `audit` on it or hand it to `gate`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# pytest imports this package in every run, so each name is imported when it is first used.
+_MODULES = {
+    "_arguments": ("InvalidArgument",),
+    "_audit": ("audit",),
+    "_bounds.oracles": ("strong_loss", "weak_loss"),
+    "_bounds.resilience": ("resilience",),
+    "_cases.counterexample": ("Counterexample",),
+    "_engine.replay": ("replay",),
+    "_engine.results": ("Result", "Verdict"),
+    "_gate": ("gate",),
+    "_measures.arithmetic": ("Bracket",),
+    "_measures.balls": ("TV", "WInf"),
+    "_measures.sample": ("Sample",),
+    "_report.report": ("Report",),
+    "_subjects.claims": ("Breakdown", "Resilient", "RobustERM"),
+    "_subjects.domain": ("Domain",),
+    "_subjects.subject": ("Subject",),
+    "_tasks.losses": ("robust_loss", "worst_move"),
+    "_tasks.model": ("Optimum",),
+    "_tasks.optima": ("robust_erm",),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+_SUBMODULES = (
+    "estimators",
+    "strategies",
+)
+__all__ = [*_HOMES, *_SUBMODULES]
+
+if TYPE_CHECKING:
+    from robustcheck import estimators as estimators
+    from robustcheck import strategies as strategies
+    from robustcheck._arguments import InvalidArgument as InvalidArgument
+    from robustcheck._audit import audit as audit
+    from robustcheck._bounds.oracles import strong_loss as strong_loss
+    from robustcheck._bounds.oracles import weak_loss as weak_loss
+    from robustcheck._bounds.resilience import resilience as resilience
+    from robustcheck._cases.counterexample import Counterexample as Counterexample
+    from robustcheck._engine.replay import replay as replay
+    from robustcheck._engine.results import Result as Result
+    from robustcheck._engine.results import Verdict as Verdict
+    from robustcheck._gate import gate as gate
+    from robustcheck._measures.arithmetic import Bracket as Bracket
+    from robustcheck._measures.balls import TV as TV
+    from robustcheck._measures.balls import WInf as WInf
+    from robustcheck._measures.sample import Sample as Sample
+    from robustcheck._report.report import Report as Report
+    from robustcheck._subjects.claims import Breakdown as Breakdown
+    from robustcheck._subjects.claims import Resilient as Resilient
+    from robustcheck._subjects.claims import RobustERM as RobustERM
+    from robustcheck._subjects.domain import Domain as Domain
+    from robustcheck._subjects.subject import Subject as Subject
+    from robustcheck._tasks.losses import robust_loss as robust_loss
+    from robustcheck._tasks.losses import worst_move as worst_move
+    from robustcheck._tasks.model import Optimum as Optimum
+    from robustcheck._tasks.optima import robust_erm as robust_erm
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,106 @@
+"""Chooses the shape of a recipe's clean sample within the domain, and draws it."""
+
+import itertools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from robustcheck._cases.families import FAMILIES, draw_clean
+from robustcheck._cases.recipes import MAX_SIZE, Recipe, Setting, generator
+from robustcheck._measures.sample import Sample
+
+# Past this, a claim about a tiny fraction of outliers is left undecided.
+_MOST_ROWS = 20_000
+
+
+def family_names(setting: Setting, *, general: bool = False) -> tuple[str, ...]:
+    """Return the families for a setting; with `general`, only those in general position."""
+    return tuple(
+        name
+        for name, family in FAMILIES.items()
+        if (family.general or not general) and (setting.domain.extreme or not family.extreme)
+    )
+
+
+def choose_shape(
+    recipe: Recipe,
+    setting: Setting,
+    *,
+    most_rows: int = _MOST_ROWS,
+    most_columns: int = 128,
+    count: Callable[[int, int], int] | None = None,
+) -> tuple[int, int]:
+    """Return rows and columns. With `count`, there are rows enough for at least one outlier."""
+    domain, shapes = setting.domain, FAMILIES[recipe.family].shapes
+    fewest, most, columns = shapes[recipe.size * len(shapes) // (MAX_SIZE + 1)]
+    rng = generator(setting.seed, recipe.family, recipe.size, recipe.variant)
+    dim = min(columns, most_columns, domain.max_dim or columns)
+    rows = int(rng.integers(fewest, most + 1))
+    if fewest == 3:  # the simplest shapes go as low as the domain does
+        rows += min(domain.min_rows - 3, 0)
+    elif columns > 12 and rows > columns:  # fewer columns need fewer rows
+        rows = max(rows * dim // columns, 8)
+    ceiling = max(min(domain.max_rows or most_rows, most_rows), domain.min_rows)
+    if rows > ceiling:
+        rows = int(rng.integers(ceiling - ceiling // 3, ceiling + 1))
+    if not domain.degenerate:
+        dim = max(1, min(dim, ceiling - 2))
+    floor = max(domain.min_rows, 1 if domain.degenerate else dim + 2)
+    rows = max(rows, floor)
+    if count is None:
+        return rows, dim
+    while dim > 1 and not count(ceiling, dim):
+        dim //= 2
+    while rows < ceiling and not count(rows, dim):
+        rows = min(ceiling, rows + 1 + rows // 64)
+    # Half the time, go to the fewest rows with this count, where the outliers' share is largest.
+    if rng.random() < 0.5:
+        while rows > floor and 0 < count(rows, dim) == count(rows - 1, dim):
+            rows -= 1
+    return rows, dim
+
+
+def clean_sample(
+    recipe: Recipe,
+    setting: Setting,
+    shape: tuple[int, int],
+    *,
+    outliers: int = 0,
+    general: bool = False,
+) -> Sample:
+    """Draw the recipe's clean sample. With `general`, its rows are in general position."""
+    single = setting.precision == "float32"
+    # Larger offsets would merge rows, or all of them, when the subject rounds its input.
+    largest_offset = (2.0**6 if general else 2.0**13) if single else math.inf
+    for attempt in range(8):
+        sample = draw_clean(
+            FAMILIES[recipe.family],
+            setting.task,
+            generator(setting.seed, recipe.family, recipe.size, recipe.variant, attempt + 1),
+            shape,
+            outliers=outliers,
+            blur=not setting.domain.degenerate,
+            noisy=general,
+            largest_offset=largest_offset,
+        )
+        if not general or in_general_position(sample):
+            break
+    return sample
+
+
+def in_general_position(sample: Sample) -> bool:
+    """Return whether no dim + 1 rows of X lie on one hyperplane.
+
+    All subsets are tried while there are few. With more, a handful of coincidences cannot come
+    near a breakdown point, so it is enough that nearly all values in each column differ.
+    """
+    rows, dim = sample.X.shape
+    if rows <= dim + 1 or (sample.y is not None and np.ptp(sample.y) == 0):
+        return False
+    if math.comb(rows, dim + 1) > 2000:
+        ties = (np.diff(np.sort(sample.X, axis=0), axis=0) == 0).sum(axis=0)
+        return bool(ties.max() <= rows // 64)
+    corners = sample.X[np.array(list(itertools.combinations(range(rows), dim + 1)))]
+    edges = (corners[:, 1:] - corners[:, :1]) / np.maximum(np.ptp(sample.X, axis=0), 1e-300)
+    return bool(np.linalg.svd(edges, compute_uv=False).min() > 1e-7)

@@ -1,0 +1,82 @@
+"""A recipe is a few small ordered choices. A space lists recipes and builds their cases."""
+
+import itertools
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustcheck._cases.case import Case
+from robustcheck._subjects.domain import Domain
+
+# The choices run from 0 to these. Hypothesis mixes constants from the user's modules into draws
+# from larger ranges, and the same seed would no longer give the same cases.
+MAX_SIZE = 23
+MAX_LEVEL = 23
+MAX_VARIANT = 99
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The choices behind a case, each with its simplest value first."""
+
+    family: str
+    attack: str
+    size: int = 0  # the shape of the sample
+    strength: int = 0  # the radius, or the distance of the outliers
+    split: int = 0  # how the radius is split, or how much of the outlier budget is spent
+    variant: int = 0  # everything that is random
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What the cases must suit: the subject's side of things, and the seed of the run."""
+
+    task: str
+    domain: Domain = Domain()  # noqa: RUF009 (it is frozen)
+    precision: str = "float64"
+    weighted: bool = False
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Space:
+    """Every family against every attack. `build` gives a recipe's cases: one, or a short scan."""
+
+    families: Sequence[str]
+    attacks: Sequence[str]
+    build: Callable[[Recipe], Sequence[Case]]
+    fits: int  # its budget under the "ci" profile
+
+
+def generator(*keys: int | str) -> np.random.Generator:
+    """Return a generator that depends on the keys alone, in every process."""
+    return np.random.default_rng(
+        [zlib.crc32(key.encode()) if isinstance(key, str) else key for key in keys]
+    )
+
+
+def pick(options: Sequence[float], choice: int, highest: int) -> float:
+    """Map a choice from 0 to `highest` onto `options`, keeping the order."""
+    return options[choice * len(options) // (highest + 1)]
+
+
+def sweep(space: Space, seed: int) -> Iterator[Recipe]:
+    """Yield every family against every attack, again and again with other sizes and strengths.
+
+    The order is diagonal, so that even a short run meets every family and every attack. Within a
+    family the other choices are stratified: left to chance, the largest size could go untried.
+    """
+    rounds = len(space.attacks)
+    for lap in itertools.count():
+        plans = {}
+        for family in space.families:
+            rng = generator(seed, lap, family)
+            strata = (np.array([rng.permutation(rounds) for _ in range(3)]) + rng.random()) / rounds
+            levels = (strata.T * [MAX_SIZE + 1, MAX_LEVEL + 1, MAX_LEVEL + 1]).astype(int)
+            plans[family] = np.column_stack([levels, rng.integers(MAX_VARIANT + 1, size=rounds)])
+        for turn in range(rounds):
+            for index, family in enumerate(space.families):
+                attack = space.attacks[(turn + index) % rounds]
+                yield Recipe(family, attack, *plans[family][turn].tolist())

@@ -1,0 +1,175 @@
+"""The spaces of cases that checks search: moved rows, replaced rows, and both."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from robustcheck._cases.case import Case
+from robustcheck._cases.clean import choose_shape, clean_sample, family_names
+from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
+from robustcheck._cases.tight import INSTANCES, spell_out
+from robustcheck._corruptions.moves import MOVE_ATTACKS, move_along, move_rows
+from robustcheck._corruptions.outliers import outlier_attacks, replace_rows
+from robustcheck._measures.sample import Sample, labels
+from robustcheck._subjects.domain import ORDINARY_DISTANCE, measured_columns, spread
+
+# The total radius in spreads. Near 0 every estimator looks wrong by rounding alone.
+_RADII = (1 / 16, 1 / 8, 1 / 4, 1 / 4, 1 / 2, 1, 1, 2)
+_TRAIN_SHARES = (1 / 2, 1 / 2, 1 / 4, 3 / 4, 1 / 16, 1 / 8)
+# Most faults need the full count of outliers; some show only with fewer.
+_SPENT = (1, 1, 1, 1, 1, 1, 1 / 2, 0)
+
+
+def unit_of(clean: Sample, task: str) -> float:
+    """Return the length against which radii and distances are measured."""
+    return spread(measured_columns(clean, task)) or 1.0
+
+
+def furthest(setting: Setting, unit: float) -> float:
+    """Return how far from the centre the domain lets an outlier go."""
+    if not setting.domain.extreme:
+        return 0.96 * ORDINARY_DISTANCE * unit
+    return 2.0**900 if setting.precision == "float64" else 2.0**120
+
+
+def moved_space(
+    setting: Setting, *, norms: Sequence[float] = (math.inf,), moves: str = "joint", fits: int
+) -> Space:
+    """Return the cases in which every row moves within a W-infinity ball."""
+    task = setting.task
+
+    def build(recipe: Recipe) -> list[Case]:
+        rng = generator(setting.seed, recipe.family, recipe.attack, recipe.variant)
+        norm = norms[recipe.variant % len(norms)]
+        if recipe.family == "tight":
+            instances = INSTANCES[task]
+            instance = instances[attacks.index(recipe.attack) % len(instances)]
+            clean, directions = spell_out(instance, task, setting.domain.min_rows)
+            train_radius, test_radius = instance.train_radius, instance.test_radius
+        else:
+            clean = _weighted(_moved_clean(recipe, setting), setting, rng)
+            radius = 2.0 ** round(math.log2(spread(clean.X) or 1))
+            radius *= pick(_RADII, recipe.strength, MAX_LEVEL) / (1 if task == "mean" else 2)
+            train_radius = radius * pick(_TRAIN_SHARES, recipe.split, MAX_LEVEL)
+            test_radius = radius - train_radius
+        case = replace(
+            _plain_case(recipe, setting, clean),
+            train_radius=train_radius,
+            test_radius=test_radius,
+            norm=norm,
+            moves=moves,
+        )
+        ball = case.ball(train_radius)
+        if recipe.family == "tight":
+            return [replace(case, sample=move_along(clean, directions, ball), attack="planted")]
+        return [replace(case, sample=move_rows(clean, recipe.attack, ball, task, rng))]
+
+    attacks = tuple(MOVE_ATTACKS)
+    tight = ("tight",) if task in INSTANCES and setting.domain.degenerate else ()
+    return Space(tight + family_names(setting), attacks, build, fits)
+
+
+def _moved_clean(recipe: Recipe, setting: Setting) -> Sample:
+    if setting.task != "classification":
+        return clean_sample(recipe, setting, choose_shape(recipe, setting, most_columns=32))
+    # The exact 0/1 optimum takes exponential time, for us and for a correct subject.
+    rows, columns = (32, 2) if recipe.family == "long" else (14, 4)
+    shape = choose_shape(recipe, setting, most_rows=rows, most_columns=columns)
+    return clean_sample(recipe, setting, shape)
+
+
+def _weighted(clean: Sample, setting: Setting, rng: np.random.Generator) -> Sample:
+    if not setting.weighted or rng.random() < 0.7:
+        return clean
+    return Sample(clean.X, clean.y, weights=rng.choice([1, 1, 2, 3, 8], clean.rows))
+
+
+def _plain_case(recipe: Recipe, setting: Setting, clean: Sample) -> Case:
+    seed = int(generator(setting.seed, *vars(recipe).values()).integers(2**31))
+    return Case(
+        task=setting.task,
+        clean=clean,
+        sample=clean,
+        seed=seed,
+        family=recipe.family,
+        attack=recipe.attack,
+    )
+
+
+def unattacked_case(
+    recipe: Recipe,
+    setting: Setting,
+    count: Callable[[int, int], int],
+    *,
+    general: bool = False,
+    most_columns: int = 128,
+) -> tuple[Case, int]:
+    """Return a case whose sample is still clean, and the number of rows to replace in it."""
+    shape = choose_shape(recipe, setting, most_columns=most_columns, count=count)
+    allowed = count(*shape)
+    outliers = min(allowed, max(1, int(allowed * pick(_SPENT, recipe.split, MAX_LEVEL))))
+    clean = clean_sample(recipe, setting, shape, outliers=outliers, general=general)
+    return _plain_case(recipe, setting, clean), outliers
+
+
+def with_outliers(
+    case: Case, attack: str, outliers: int, distance: float, *, labels_only: bool = False
+) -> Case:
+    """Return `case` with rows replaced. The same case gets the same rows at every distance."""
+    rng = generator(case.seed, attack)
+    unit = unit_of(case.clean, case.task)
+    sample, replaced = replace_rows(
+        case.sample, attack, outliers, case.task, rng, distance=distance, unit=unit
+    )
+    if labels_only:
+        sample = Sample(case.sample.X, labels(sample))
+    return replace(case, sample=sample, replaced=replaced)
+
+
+def replaced_space(
+    setting: Setting,
+    count: Callable[[int, int], int],
+    *,
+    fits: int,
+    general: bool = False,
+    most_columns: int = 128,
+) -> Space:
+    """Return the cases in which up to `count(rows, dim)` rows are replaced, near or far."""
+
+    def build(recipe: Recipe) -> list[Case]:
+        case, outliers = unattacked_case(
+            recipe, setting, count, general=general, most_columns=most_columns
+        )
+        distances = _distances(recipe, setting, case.clean)
+        return [with_outliers(case, recipe.attack, outliers, distance) for distance in distances]
+
+    return Space(family_names(setting, general=general), outlier_attacks(setting.task), build, fits)
+
+
+def _distances(recipe: Recipe, setting: Setting, clean: Sample) -> list[float]:
+    unit = unit_of(clean, setting.task)
+    limit = furthest(setting, unit)
+    typical = math.sqrt(clean.dim) * unit  # the distance of a clean row from the centre
+    if recipe.attack == "tail-deletion":
+        # The worst place is just inside whatever the estimator rejects, which we must scan for.
+        stretch = 2 ** (recipe.strength / (MAX_LEVEL + 1) / 2)
+        near = [typical * stretch * factor for factor in (0.7, 1, 1.4, 2, 2.8)]
+        return [unit * stretch, *near, 2 * typical + 6 * unit, limit]
+    spreads = (4, 16, 100, 1e4, 1e6, 1e9, 1e40, 1e170, math.inf)
+    return [min(limit, typical * pick(spreads, recipe.strength, MAX_LEVEL))]
+
+
+def composed_space(setting: Setting, norms: Sequence[float], *, fits: int) -> Space:
+    """Return the cases in which every row moves, and then up to a quarter are replaced."""
+    moved = moved_space(replace(setting, weighted=False), norms=norms, fits=fits)
+
+    def build(recipe: Recipe) -> list[Case]:
+        move = moved.attacks[recipe.variant % len(moved.attacks)]
+        (case,) = moved.build(replace(recipe, attack=move))
+        distance = 16 * unit_of(case.clean, case.task)
+        case = with_outliers(case, recipe.attack, case.clean.rows // 4, distance)
+        return [replace(case, attack=f"{move} and {recipe.attack}")]
+
+    return Space(moved.families, outlier_attacks(setting.task), build, fits)

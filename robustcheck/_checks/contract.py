@@ -1,0 +1,49 @@
+"""The contract, which every subject is held to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from robustcheck._cases.case import Case
+from robustcheck._cases.recipes import Setting, Space
+from robustcheck._checks import robust_erm
+from robustcheck._checks.base import Check, Terms
+from robustcheck._subjects.claims import OutlierClaim
+from robustcheck._tasks.losses import TASKS
+
+
+def contract(others: Sequence[Check]) -> Check:
+    """Return the contract. It meets outliers only where the subject claims, by `others`, to."""
+
+    def claimed(terms: Terms) -> list[tuple[Check, Terms]]:
+        return [
+            (check, replace(terms, claim=claim))
+            for claim in terms.subject.claims
+            if isinstance(claim, OutlierClaim)
+            for check in others
+            if check.claim is type(claim)
+        ]
+
+    def spaces(terms: Terms, setting: Setting) -> list[Space]:
+        found = robust_erm.spaces(terms, setting, fits=120)
+        for check, its_terms in claimed(terms):
+            for space in check.spaces(its_terms, setting):
+                # The claim fits these cases too, so they cost nothing more.
+                found.append(replace(space, fits=space.fits // 3))
+        return found
+
+    def premise(case: Case, terms: Terms) -> bool:
+        if case.radius:
+            return not case.replaced and case.norm in robust_erm.declared(terms).norms
+        return any(check.premise(case, its_terms) for check, its_terms in claimed(terms))
+
+    return Check(
+        id="contract",
+        kind="contract",
+        source="",
+        statement="a finite answer of the right shape, in time, with the input untouched",
+        failure="The estimator is broken on data within its domain.",
+        tasks=TASKS,
+        spaces=spaces,
+        premise=premise,
+        judge=None,
+    )

@@ -1,0 +1,19 @@
+"""Shows on a terminal which check is running."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[str, int], None]]:
+    """Yield a function to call with the running check and its fits. Pipes and logs see nothing."""
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("starting the worker")
+        yield lambda check, fits: bar.update(task, description=f"{check}: {fits} fits")

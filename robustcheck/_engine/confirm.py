@@ -1,0 +1,139 @@
+"""Turns a suspicion into a certificate, or drops it."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustcheck._cases.case import Case
+from robustcheck._cases.recipes import generator
+from robustcheck._engine.findings import Examiner, Finding, Status
+from robustcheck._engine.reduce import reduce_case
+from robustcheck._engine.sequential import confirmation_level, refutes
+from robustcheck._tasks.model import Model
+
+# Each attempt at a smaller hang costs a whole timeout, and each at a smaller crash a new process.
+_ATTEMPTS = {"hang": 0, "crash": 6}
+_USUAL_ATTEMPTS = 250
+
+
+@dataclass
+class Confirmer:
+    """Decides whether the suspicions of one check are failures."""
+
+    examiner: Examiner
+    seed: int
+    confirmations: int = 0
+    statistical: bool = False  # whether any case was settled by counting successes
+
+    @property
+    def _promised(self) -> float:
+        if self.examiner.check.kind != "claim":
+            return 1
+        # An estimator that ignores its seed fails every trial, so 2/3 lets none of them off.
+        return self.examiner.terms.subject.success or 2 / 3
+
+    def screen(self, suspect: Finding) -> Finding:
+        """Return `suspect` if it fails often enough on other seeds to be worth confirming."""
+        if suspect.status is Status.BROKEN or self._promised == 1:
+            return suspect
+        return self._test(suspect, "screen", level=1e-3, give_up_at=0.1)
+
+    def settle(self, suspect: Finding) -> Finding:
+        """Reduce `suspect`, and confirm the small case or else the original one."""
+        small = self._reduce(suspect) if self.examiner.check.reducible else suspect
+        confirmed = self.confirm(small)
+        if small is suspect or confirmed.status in (Status.VIOLATED, Status.BROKEN):
+            return confirmed
+        return self.confirm(suspect)
+
+    def confirm(self, suspect: Finding) -> Finding:
+        """Recheck a violation without rounding, and on fresh seeds unless success is certain."""
+        if suspect.status is Status.BROKEN or self._promised == 1:
+            return self.examiner.recheck(suspect)
+        level = confirmation_level(self.confirmations)
+        self.confirmations += 1
+        return self._test(suspect, f"confirm {self.confirmations}", level=level, give_up_at=1e-3)
+
+    def _test(self, suspect: Finding, stream: str, *, level: float, give_up_at: float) -> Finding:
+        """Run trials on seeds from `stream` until they refute the claim or favour it."""
+        trials: list[Finding] = []
+
+        def outcomes() -> Iterator[bool]:
+            for case in self._repeats(suspect.case, stream):
+                trial = self.examiner.examine(case)
+                if trials and _same(trial, trials[-1]):
+                    trial = trials[-1]  # spares a deterministic estimator twenty rechecks
+                elif stream != "screen":
+                    trial = self.examiner.recheck(trial)
+                trials.append(trial)
+                if trial.status is Status.BROKEN:
+                    return
+                # A trial that is not a proved failure counts as a success.
+                yield trial.status is not Status.VIOLATED
+
+        refuted = refutes(outcomes(), self._promised, level=level, give_up_at=give_up_at)
+        if trials[-1].status is Status.BROKEN:
+            return trials[-1]
+        failures = [trial for trial in trials if trial.status is Status.VIOLATED]
+        varies = not all(_same(trial, suspect) for trial in trials)
+        self.statistical |= varies
+        if not refuted:
+            if not varies:
+                return trials[-1]  # the suspicion was rounding
+            status = Status.UNDECIDED if refuted is None else Status.HELD
+            return Finding(suspect.case, status)
+        if not varies:
+            return replace(failures[0], case=suspect.case)
+        message = f"it failed {len(failures)} of {len(trials)} runs on fresh seeds"
+        message += f", against a promised success rate of {self._promised:.3g}"
+        return replace(failures[0], evidence="statistical", message=message)
+
+    def _repeats(self, case: Case, stream: str) -> Iterator[Case]:
+        rng = generator(self.seed, case.seed, stream)
+        while True:
+            yield self.examiner.check.repeat(case, int(rng.integers(2**31)))
+
+    def _reduce(self, suspect: Finding) -> Finding:
+        # Reducing drifts towards the boundary, so hold on to a clear part of the margin.
+        margin = min(2, 1 + (suspect.comparison.ratio - 1) / 4) if suspect.comparison else 0
+        # Likewise for a random estimator, it drifts towards cases that fail only by luck.
+        others = 3 if suspect.evidence == "statistical" else 0
+        best = suspect
+
+        def still_fails(case: Case) -> bool | None:
+            nonlocal best
+            findings = []
+            for each in [case, *itertools.islice(self._repeats(case, "reduce"), others)]:
+                finding = self.examiner.examine(each)
+                if finding.kind == "hang":
+                    return None
+                clear = finding.comparison is None or finding.comparison.ratio >= margin
+                if finding.kind != suspect.kind or not clear:
+                    return False
+                findings.append(finding)
+            best = findings[0]
+            return True
+
+        reduce_case(
+            suspect.case,
+            self.examiner.admits,
+            still_fails,
+            most_outliers=self.examiner.terms.outliers,
+            attempts=_ATTEMPTS.get(suspect.kind, _USUAL_ATTEMPTS),
+        )
+        return best
+
+
+def _same(first: Finding, second: Finding) -> bool:
+    """Return whether two findings are the same fits of the same data."""
+
+    def equal(a: Model, b: Model) -> bool:
+        return all(
+            np.array_equal(x, y) for x, y in zip(vars(a).values(), vars(b).values(), strict=True)
+        )
+
+    same_data = first.case.sample == second.case.sample
+    same_count = len(first.models) == len(second.models) > 0
+    return same_data and same_count and all(map(equal, first.models, second.models))

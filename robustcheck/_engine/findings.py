@@ -1,0 +1,111 @@
+"""Runs the fits of one case and says what they show."""
+
+import enum
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from robustcheck._cases.case import Case, is_coupled, is_weighted
+from robustcheck._checks.base import Check, Comparison, NotApplicable, Terms
+from robustcheck._engine.worker import Worker
+from robustcheck._measures.arithmetic import precise
+from robustcheck._subjects.domain import contains, is_degenerate
+from robustcheck._tasks.model import Model
+
+
+class Status(enum.Enum):
+    """What one case shows."""
+
+    HELD = enum.auto()
+    VIOLATED = enum.auto()
+    BROKEN = enum.auto()  # a fit broke the contract
+    UNDECIDED = enum.auto()
+    REFUSED = enum.auto()
+    INAPPLICABLE = enum.auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One case and what became of it."""
+
+    case: Case
+    status: Status
+    kind: str = ""  # for a failure: "violation", or how the contract was broken
+    message: str = ""
+    comparison: Comparison | None = None
+    models: tuple[Model, ...] = ()
+    warnings: tuple[str, ...] = ()
+    evidence: str = "exact"
+
+
+@dataclass
+class Examiner:
+    """Holds one subject to one check, and counts the distinct fits that this takes."""
+
+    check: Check
+    terms: Terms
+    worker: Worker
+    _seen: set[object] = field(default_factory=set)
+
+    @property
+    def fits(self) -> int:
+        return len(self._seen)
+
+    def suits(self, case: Case) -> bool:
+        """Return whether the subject makes any promises about such data."""
+        subject = self.terms.subject
+        if case.task != subject.task:
+            return False
+        if is_weighted(case) and "sample_weight" not in self.worker.keywords:
+            return False
+        return contains(subject.domain, case.clean, case.sample, case.task)
+
+    def admits(self, case: Case) -> bool:
+        """Return whether a failure on `case` would count against the subject."""
+        return self.suits(case) and self.check.premise(case, self.terms) and is_coupled(case)
+
+    def examine(self, case: Case) -> Finding:
+        """Fit and judge in floats. A violation found here is a suspicion until it is rechecked."""
+        models: list[Model] = []
+        warned: dict[str, None] = {}
+        for each in self.check.fits(case):
+            self._seen.add(self.worker.key(each))
+            outcome = self.worker.fit(each)
+            warned |= dict.fromkeys(outcome.warnings)
+            if outcome.refusal and is_degenerate(each.sample, case.task):
+                return Finding(case, Status.REFUSED, message=outcome.message)
+            if outcome.model is None:
+                message = outcome.message
+                if each.sample != case.sample:
+                    which = "clean" if each.sample == case.clean else "related"
+                    message = f"on the {which} sample, {message}"
+                return Finding(case, Status.BROKEN, outcome.fault, message, warnings=tuple(warned))
+            if outcome.touched and self.check.judge is None:
+                return Finding(
+                    case, Status.BROKEN, "changed input", "it changed its input in place"
+                )
+            models.append(outcome.model)
+        finding = Finding(case, Status.HELD, models=tuple(models), warnings=tuple(warned))
+        return self._judge(finding, self.terms)
+
+    def recheck(self, finding: Finding) -> Finding:
+        """Judge a suspected violation again, in arithmetic that does not round."""
+        if finding.status is not Status.VIOLATED:
+            return finding
+        return self._judge(finding, replace(self.terms, lift=precise))
+
+    def _judge(self, finding: Finding, terms: Terms) -> Finding:
+        if self.check.judge is None:
+            return finding
+        with np.errstate(all="ignore"):
+            verdict = self.check.judge(finding.case, finding.models, terms)
+        if isinstance(verdict, NotApplicable):
+            return replace(finding, status=Status.INAPPLICABLE, message=verdict.reason)
+        sides = (*vars(verdict.observed).values(), verdict.allowed.lower)
+        if terms.lift is not precise and not all(map(math.isfinite, sides)):
+            return self._judge(finding, replace(terms, lift=precise))
+        if verdict.violated:
+            return replace(finding, status=Status.VIOLATED, kind="violation", comparison=verdict)
+        status = Status.HELD if verdict.holds else Status.UNDECIDED
+        return replace(finding, status=status, kind="", comparison=verdict)

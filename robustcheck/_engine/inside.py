@@ -1,0 +1,102 @@
+"""The code that runs inside the worker process."""
+
+import os
+import random
+import threading
+import time
+import traceback
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from robustcheck._arguments import InvalidArgument
+from robustcheck._measures.arithmetic import Array
+from robustcheck._subjects.adapters import call, read_answer
+from robustcheck._tasks.model import Model
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one fit came to: a model, or else the way in which it broke the contract."""
+
+    model: Model | None = None
+    fault: str = ""  # "hang", "crash", "bad answer", or the name of an exception
+    message: str = ""
+    refusal: bool = False  # whether the exception was a ValueError
+    touched: bool = False  # whether it changed its input
+    warnings: tuple[str, ...] = ()
+
+
+_loaded: dict[str, Any] = {}
+
+
+def start(payload: bytes, log: str, parent: int) -> None:
+    """Send all output to `log`, and load the estimator."""
+    # File descriptors, so that compiled code is caught too.
+    for target, descriptor in ((os.devnull, 0), (log, 1), (log, 2)):
+        os.dup2(os.open(target, os.O_RDWR | os.O_APPEND), descriptor)
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    try:
+        _loaded["fit"], _loaded["task"], _loaded["intercept"] = cloudpickle.loads(payload)
+    except BaseException as error:
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        _loaded["error"] = (missing, f"{type(error).__name__}: {error}")
+
+
+def _exit_with(parent: int) -> None:
+    """End a fit that would otherwise outlive a gate that was killed."""
+    import psutil
+
+    while psutil.pid_exists(parent):
+        time.sleep(1)
+    os._exit(1)
+
+
+def load_error() -> tuple[str | None, str] | None:
+    """Return the missing module, if any, and the message, if the estimator did not load."""
+    return _loaded.get("error")
+
+
+def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int) -> Outcome:
+    """Fit once, on fresh copies of the data and with the global generators seeded."""
+    os.ftruncate(1, 0)
+    given = tuple(array.copy() for array in data)
+    passed = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in keywords.items()}
+    random.seed(seed)
+    np.random.seed(seed)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        try:
+            answer = call(_loaded["fit"], given, passed, seed)
+        except BaseException as error:  # SystemExit too
+            return _raised(error)
+    try:
+        model = read_answer(answer, data[0].shape[1], _loaded["task"], _loaded["intercept"])
+    except InvalidArgument as error:
+        model, fault, message = None, "bad answer", f"the answer is no model: {error}"
+    except Exception as error:
+        return _raised(error)
+    else:
+        fault = message = ""
+    pairs = zip((*data, *keywords.values()), (*given, *passed.values()), strict=True)
+    return Outcome(
+        model,
+        fault,
+        message,
+        touched=not all(np.array_equal(before, after) for before, after in pairs),
+        warnings=tuple(_line(each.category, each.message) for each in caught[:3]),
+    )
+
+
+def _line(kind: type, message: object) -> str:
+    return f"{kind.__name__}: {' '.join(str(message).split())[:300]}".removesuffix(": ")
+
+
+def _raised(error: BaseException) -> Outcome:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    message = f"it raised {_line(type(error), error)} (at {place})"
+    return Outcome(None, type(error).__name__, message, refusal=isinstance(error, ValueError))

@@ -1,0 +1,155 @@
+"""Shrinks a failing case: fewer rows, columns and outliers, and rounder numbers.
+
+Hypothesis could shrink only the recipe, which cannot drop one row or round one value.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from robustcheck._cases.case import Case
+from robustcheck._cases.spaces import unit_of
+from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import Sample, points, take, with_points
+from robustcheck._subjects.domain import is_degenerate
+
+Count: TypeAlias = Callable[[int, int], int]
+
+
+def reduce_case(
+    case: Case,
+    admits: Callable[[Case], bool],
+    still_fails: Callable[[Case], bool | None],
+    *,
+    most_outliers: Count,
+    attempts: int,
+) -> Case:
+    """Return the simplest admitted case that still fails. An answer of None ends the search."""
+    degenerate = _degeneracy(case)
+    tried = {(case.clean, case.sample, case.replaced)}
+    steps = (_fewer_columns, _few_rows, _fewer_outliers, _fewer_rows, _unmoved, _rounder)
+    progress = True
+    while progress:
+        progress = False
+        for step in steps:
+            candidates = step(case, most_outliers)
+            while (candidate := next(candidates, None)) is not None:
+                key = (candidate.clean, candidate.sample, candidate.replaced)
+                if key in tried or attempts <= 0:
+                    continue
+                tried.add(key)
+                if not (_degeneracy(candidate) <= degenerate and admits(candidate)):
+                    continue
+                attempts -= 1
+                if (fails := still_fails(candidate)) is None:
+                    return case
+                if fails:
+                    case, progress = candidate, True
+                    candidates = step(case, most_outliers)
+                if attempts <= 0:
+                    return case
+    return case
+
+
+def _degeneracy(case: Case) -> set[str]:
+    return {key for key in ("clean", "sample") if is_degenerate(getattr(case, key), case.task)}
+
+
+def _blocks(size: int, most: int = 16) -> Iterator[Array]:
+    """Yield the halves of range(size), then its quarters, and so on to about `most` parts."""
+    parts = 2
+    while size > 1 and parts < 2 * min(size, most):
+        yield from np.array_split(np.arange(size), min(parts, size))[::-1]
+        parts *= 2
+
+
+def _fewer_columns(case: Case, most_outliers: Count) -> Iterator[Case]:
+    dim = case.clean.dim
+    singles = [np.array([column]) for column in range(dim)] if 2 < dim <= 4 else []
+    for kept in [*singles, *(np.delete(np.arange(dim), block) for block in _blocks(dim, 8))]:
+        clean, sample = (take(each, columns=kept) for each in (case.clean, case.sample))
+        yield replace(case, clean=clean, sample=sample)
+
+
+def _with_rows(case: Case, kept: Array, most_outliers: Count) -> Case:
+    """Keep these rows, and as many of their outliers as the claim allows among so few."""
+    replaced = np.flatnonzero(np.isin(kept, case.replaced)).tolist()
+    clean, sample = take(case.clean, kept), take(case.sample, kept)
+    smaller = replace(case, clean=clean, sample=sample, replaced=tuple(replaced))
+    return _restored(smaller, replaced[most_outliers(len(kept), clean.dim) :])
+
+
+def _restored(case: Case, rows: list[int]) -> Case:
+    if not rows:
+        return case
+    table = points(case.sample).copy()
+    table[rows] = points(case.clean)[rows]
+    replaced = tuple(sorted(set(case.replaced) - set(rows)))
+    return replace(case, sample=with_points(case.sample, table), replaced=replaced)
+
+
+def _few_rows(case: Case, most_outliers: Count) -> Iterator[Case]:
+    """Jump to a small size with as large a share of outliers as is allowed, smallest first."""
+    rows, dim = case.clean.X.shape
+    outliers = np.array(case.replaced, dtype=int)
+    others = np.delete(np.arange(rows), outliers)
+    size = 1
+    while (size := size + 1 + max(0, size - 9) // 3) < rows:
+        count = min(len(outliers), most_outliers(size, dim))
+        if size - count > len(others) or (len(outliers) and not count):
+            continue
+        rng = np.random.default_rng(size)
+        evenly = np.linspace(0, len(others) - 1, size - count).round().astype(int)
+        choices = [
+            (outliers[:count], others[evenly]),
+            (rng.permutation(outliers)[:count], rng.permutation(others)[: size - count]),
+        ]
+        for choice in choices:
+            yield _with_rows(case, np.sort(np.concatenate(choice)), most_outliers)
+
+
+def _fewer_rows(case: Case, most_outliers: Count) -> Iterator[Case]:
+    rows = case.clean.rows
+    for block in _blocks(rows, 32 if rows <= 32 else 8):
+        yield _with_rows(case, np.delete(np.arange(rows), block), most_outliers)
+
+
+def _fewer_outliers(case: Case, most_outliers: Count) -> Iterator[Case]:
+    if len(case.replaced) > 2:
+        yield _restored(case, list(case.replaced[1:]))
+    for block in _blocks(len(case.replaced), 4):
+        yield _restored(case, [case.replaced[index] for index in block])
+
+
+def _unmoved(case: Case, most_outliers: Count) -> Iterator[Case]:
+    """Drop what the failure does not need: the weights, and the attack on the training data."""
+    if not case.replaced:
+        yield replace(case, sample=case.clean)
+        yield replace(case, clean=case.sample)
+    clean, sample = (Sample(each.X, each.y) for each in (case.clean, case.sample))
+    yield replace(case, clean=clean, sample=sample)
+
+
+def _rounder(case: Case, most_outliers: Count) -> Iterator[Case]:
+    """Round to binary grids, coarsest first, so that moves stay exact. Outliers keep two digits."""
+    clean, sample = points(case.clean), points(case.sample)
+    outlying = np.isin(np.arange(len(clean)), case.replaced)[:, None] & (sample != clean)
+    if clean.size > 10_000:
+        return
+    measured = slice(case.clean.dim) if case.task == "classification" else slice(None)
+    top = math.floor(math.log2(unit_of(case.clean, case.task)))
+    for power in (top, top - 2, top - 4, top - 7):
+        grid = 2.0**power
+        round_clean = clean.copy()
+        round_clean[:, measured] = np.round(clean[:, measured] / grid) * grid + 0.0
+        moved = np.where(outlying, sample, round_clean + np.where(outlying, 0, sample - clean))
+        if np.array_equal(round_clean, clean):
+            break
+        yield replace(
+            case, clean=with_points(case.clean, round_clean), sample=with_points(case.sample, moved)
+        )
+    short = np.vectorize(lambda value: float(f"{value:.2g}"))(sample)
+    yield replace(case, sample=with_points(case.sample, np.where(outlying, short, sample)))

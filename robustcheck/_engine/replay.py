@@ -1,0 +1,57 @@
+"""Runs one stored case against a subject."""
+
+import contextlib
+import os
+from dataclasses import replace
+
+from robustcheck._arguments import InvalidArgument, one_of
+from robustcheck._cases.counterexample import Counterexample
+from robustcheck._checks.base import Terms
+from robustcheck._checks.catalog import CHECKS
+from robustcheck._engine.confirm import Confirmer
+from robustcheck._engine.findings import Examiner, Status
+from robustcheck._engine.results import Result, Verdict
+from robustcheck._engine.tally import Tally
+from robustcheck._engine.worker import Worker
+from robustcheck._subjects.subject import Subject, require_subject
+
+
+def replay(counterexample: Counterexample | str | os.PathLike[str], subject: Subject) -> Result:
+    """Fit `subject` on a counterexample, or on one saved in a file, and judge it afresh.
+
+    The claim is the one stored with the counterexample, whatever `subject` declares.
+    """
+    require_subject("subject", subject)
+    example = counterexample
+    if not isinstance(example, Counterexample):
+        example = Counterexample.load(example)
+    check, case = CHECKS[one_of("check", example.check, CHECKS)], example._case
+    if case.task != subject.task:
+        raise InvalidArgument(
+            f"The counterexample is for task={case.task!r}, but {subject.name} has "
+            f"task={subject.task!r}; replay it on a subject of its own task."
+        )
+    terms = Terms(subject, example.claim)
+    fits_check = case.task in check.tasks and type(example.claim) is (check.claim or type(None))
+    if not fits_check or (check.claim and not check.premise(case, terms)):
+        raise InvalidArgument(
+            f"The counterexample is damaged: {check.id} takes no such claim or data."
+        )
+    with contextlib.closing(Worker(subject)) as worker:
+        examiner = Examiner(check, terms, worker)
+        confirmer, tally = Confirmer(examiner, seed=0), Tally(examiner)
+        if not examiner.suits(case):
+            note = "the case lies outside the subject's domain"
+            return replace(
+                tally.result(statistical=False), verdict=Verdict.NOT_APPLICABLE, note=note
+            )
+        finding = examiner.examine(case)
+        # One lucky run says nothing about a failure that took many to show.
+        retry = example.evidence == "statistical" and finding.status is Status.HELD
+        if finding.kind or retry:
+            finding = confirmer.confirm(finding)
+    if finding.kind:
+        tally.fail(finding, example._found_at)
+    else:
+        tally.add(finding)
+    return tally.result(statistical=confirmer.statistical)

@@ -1,0 +1,62 @@
+"""The result of one check."""
+
+import enum
+from dataclasses import dataclass
+
+from robustcheck._cases.counterexample import Counterexample
+from robustcheck._subjects.claims import Claim
+
+
+class Verdict(enum.StrEnum):
+    """What a check came to."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    UNDECIDED = "undecided"
+    MEASURED = "measured"
+    NOT_APPLICABLE = "not-applicable"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One check on one subject.
+
+    Attributes
+    ----------
+    check
+        The id of the check.
+    kind
+        "contract", "claim", "theorem" or "measurement".
+    claim
+        The claim that was checked, or None for the other kinds.
+    fits
+        The number of distinct fits that the check looked at, confirmation included.
+    decided, undecided, refused
+        How many cases were proved or refuted, were neither, and were refused as degenerate.
+    closest
+        The largest share of the bound that any case used. For a measurement, its value.
+    evidence
+        "exact", or "statistical" if the verdict rests on counting successes over seeds.
+    note
+        Why it is undecided or not applicable, or anything else that qualifies the verdict.
+    """
+
+    check: str
+    kind: str
+    claim: Claim | None
+    verdict: Verdict
+    fits: int = 0
+    counterexample: Counterexample | None = None
+    decided: int = 0
+    undecided: int = 0
+    refused: int = 0
+    closest: float | None = None
+    evidence: str = "exact"
+    note: str = ""
+
+    @property
+    def ok(self) -> bool:
+        """Whether this keeps a gate green. A promise that went untested does not."""
+        if self.kind in ("contract", "claim"):
+            return self.verdict is Verdict.PASSED
+        return self.verdict is not Verdict.FAILED

@@ -1,0 +1,105 @@
+"""Counts what the cases of one check showed, and draws the verdict."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from robustcheck._cases.counterexample import SETTINGS, Counterexample
+from robustcheck._engine.findings import Examiner, Finding, Status
+from robustcheck._engine.results import Result, Verdict
+
+
+@dataclass
+class Tally:
+    """The findings of one check so far."""
+
+    examiner: Examiner
+    counts: Counter[Status] = field(default_factory=Counter)
+    reasons: dict[Status, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    closest: float | None = None
+    counterexample: Counterexample | None = None
+
+    def add(self, finding: Finding) -> None:
+        """Count a finding that fails nothing."""
+        self.counts[finding.status] += 1
+        self.reasons.setdefault(finding.status, finding.message)
+        if finding.comparison is not None:
+            self.closest = max(self.closest or 0, finding.comparison.ratio)
+
+    def fail(self, finding: Finding, found_at: tuple[int, int]) -> None:
+        """Count a confirmed failure, which was first seen on a sample of shape `found_at`."""
+        self.add(finding)
+        self.counts[Status.BROKEN] -= finding.status is Status.BROKEN
+        self.counts[Status.VIOLATED] += finding.status is Status.BROKEN
+        terms, case, sides = self.examiner.terms, finding.case, finding.comparison
+        parts = [finding.message]
+        if sides is not None:
+            observed, allowed = _apart(sides.observed.lower, sides.allowed.upper)
+            parts = [f"{sides.quantity} >= {observed}, allowed <= {allowed}", sides.note, *parts]
+        self.counterexample = Counterexample(
+            check=self.examiner.check.id,
+            subject=str(terms.subject.name),
+            claim=terms.claim and terms.claim._evaluated(*case.sample.X.shape, len(case.replaced)),
+            kind=finding.kind,
+            message="; ".join(filter(None, parts)),
+            observed=None if sides is None else sides.observed.lower,
+            allowed=None if sides is None else sides.allowed.upper,
+            evidence=finding.evidence,
+            warnings=finding.warnings,
+            _case=case,
+            _found_at=found_at,
+            _settings={key: getattr(terms.subject, key) for key in SETTINGS},
+        )
+
+    def result(self, *, statistical: bool) -> Result:
+        """Return the result. Without a decided case it is never a pass."""
+        check, counts, example = self.examiner.check, self.counts, self.counterexample
+        decided = counts[Status.HELD] + counts[Status.VIOLATED]
+        undecided = counts[Status.UNDECIDED] + counts[Status.BROKEN]
+        notes = list(self.notes)
+        if example is not None:
+            verdict = Verdict.FAILED
+        elif check.kind == "measurement" and self.closest is not None:
+            verdict, decided = Verdict.MEASURED, decided + counts[Status.UNDECIDED]
+            undecided = counts[Status.BROKEN]
+        elif decided:
+            verdict = Verdict.PASSED
+        elif counts[Status.INAPPLICABLE] and not undecided:
+            verdict = Verdict.NOT_APPLICABLE
+        else:
+            verdict = Verdict.UNDECIDED
+            notes.append(self._why_undecided())
+        if counts[Status.INAPPLICABLE] and example is None:
+            skipped = counts[Status.INAPPLICABLE]
+            notes.append(f"not applicable to {skipped} cases: {self.reasons[Status.INAPPLICABLE]}")
+        return Result(
+            check=check.id,
+            kind=check.kind,
+            claim=self.examiner.terms.claim,
+            verdict=verdict,
+            fits=self.examiner.fits,
+            counterexample=example,
+            decided=decided,
+            undecided=undecided,
+            refused=counts[Status.REFUSED],
+            closest=self.closest,
+            evidence=example.evidence if example else "statistical" if statistical else "exact",
+            note="; ".join(notes),
+        )
+
+    def _why_undecided(self) -> str:
+        if self.counts[Status.BROKEN]:
+            return "the fits broke the contract"
+        if self.counts[Status.UNDECIDED]:
+            return "no case was proved or refuted"
+        if self.counts[Status.REFUSED]:
+            return f"every case was refused: {self.reasons[Status.REFUSED]}"
+        return "no case was tried; does the domain allow rows enough for the claim?"
+
+
+def _apart(observed: float, allowed: float) -> tuple[str, str]:
+    """Format two numbers with digits enough to tell them apart."""
+    digits = next(
+        (n for n in range(4, 18) if f"{observed:.{n - 1}g}" != f"{allowed:.{n - 1}g}"), 17
+    )
+    return f"{observed:.{digits}g}", f"{allowed:.{digits}g}"

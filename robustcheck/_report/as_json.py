@@ -1,0 +1,36 @@
+"""Reports as versioned JSON."""
+
+from typing import Any
+
+from robustcheck import __version__
+from robustcheck._cases import counterexample
+from robustcheck._engine.results import Result
+from robustcheck._report.report import Report
+from robustcheck._subjects import declarations
+
+VERSION = 1
+
+
+def result(of: Result) -> dict[str, Any]:
+    """Return one result as JSON values, with its counterexample in full."""
+    return vars(of) | {
+        "claim": of.claim and declarations.to_json(of.claim),
+        "verdict": str(of.verdict),
+        "closest": counterexample.json_number(of.closest),
+        "counterexample": of.counterexample and counterexample.to_json(of.counterexample),
+    }
+
+
+def report(of: Report) -> dict[str, Any]:
+    """Return a report as JSON values."""
+    return {
+        "format": "robustcheck-report",
+        "version": VERSION,
+        "robustcheck": __version__,
+        "subject": of.subject,
+        "task": of.task,
+        "seed": of.seed,
+        "profile": of.profile,
+        "ok": of.ok,
+        "results": [result(each) for each in of.results],
+    }

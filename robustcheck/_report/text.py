@@ -1,0 +1,150 @@
+"""Reports as plain text. Every front end prints failures through this module."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from robustcheck._cases.case import Case, is_weighted
+from robustcheck._checks.catalog import CHECKS
+from robustcheck._engine.results import Result, Verdict
+from robustcheck._measures.sample import masses, points
+from robustcheck._subjects.declarations import describe
+
+if TYPE_CHECKING:
+    from robustcheck._report.report import Report
+
+HEADINGS = {
+    "contract": "Contract",
+    "claim": "Claims",
+    "measurement": "Measured, not claimed",
+    "theorem": "Theorems (true of any output, so no evidence of robustness)",
+}
+_MOST_ROWS, _MOST_COLUMNS = 16, 6
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name or a message cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 row" or "2 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def coverage(result: Result) -> str:
+    """Say in one line how much a result rests on."""
+    if result.counterexample is not None:
+        return printable(result.counterexample.message.partition("; ")[0])
+    cases = count(result.decided, "case")
+    counts = f"({result.undecided} undecided, {result.refused} refused)"
+    if result.verdict is Verdict.MEASURED:
+        value = "unbounded" if result.closest == math.inf else f"{result.closest:.4g}"
+        line = f"{CHECKS[result.check].statement}: {value} at worst in {cases}"
+    elif result.verdict is Verdict.PASSED:
+        line = f"no violation in {cases} {counts}"
+        if result.closest is not None and result.kind == "claim":
+            line += f", closest {result.closest:.3g} of the bound"
+        if result.evidence == "statistical":
+            line += "; some runs failed, but no more often than the subject may"
+    else:
+        line = ""
+    return printable("; ".join(filter(None, [line, result.note])))
+
+
+def title(result: Result) -> str:
+    """Name the check, and its claim if it has one."""
+    return result.check if result.claim is None else f"{result.check}  {describe(result.claim)}"
+
+
+def case_summary(case: Case, found_at: tuple[int, int]) -> str:
+    """Say in words what the estimator was given."""
+    rows, dim = case.sample.X.shape
+    parts = [count(rows, "row"), count(dim, "column")]
+    if case.replaced:
+        parts.append(f"{len(case.replaced)} replaced")
+    if case.radius:
+        moves = f", {case.moves} moves" if case.task == "regression" else ""
+        radii = f"train radius {case.train_radius:g}, test radius {case.test_radius:g}"
+        parts.append(f"{radii}, norm {case.norm:g}{moves}")
+    origin = f"{case.family} data" + (f", {case.attack} attack" if case.attack else "")
+    if found_at != (rows, dim):
+        origin += f", reduced from {found_at[0]} x {found_at[1]}"
+    return f"{', '.join(parts)} ({origin})"
+
+
+def _data_lines(case: Case) -> list[str]:
+    sample, given, clean = case.sample, points(case.sample), points(case.clean)
+    if sample.rows > _MOST_ROWS or sample.dim > _MOST_COLUMNS:
+        return []
+    header = [f"x{column}" for column in range(sample.dim)] + ["y"] * (sample.y is not None)
+    if is_weighted(case):
+        header, given = [*header, "weight"], np.column_stack([given, masses(sample)])
+    cells = [header, *([f"{value:.10g}" for value in row] for row in given)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
+    for row in np.flatnonzero((points(sample) != clean).any(axis=1)):
+        lines[row + 1] += f"  <- was {', '.join(f'{value:.10g}' for value in clean[row])}"
+    return lines
+
+
+def failure(result: Result, subject: str, extra: Mapping[str, str] | None = None) -> str:
+    """Describe a result that is not ok: the claim, the input, both sides, and how sure we are."""
+    check, example = CHECKS[result.check], result.counterexample
+    claim = f"{describe(result.claim)}: " if result.claim else ""
+    source = f" ({check.source})" if check.source else ""
+    fields: dict[str, str | list[str]] = {check.kind: f"{claim}{check.statement}{source}"}
+    if example is None:
+        fields["why"] = result.note
+    else:
+        fields["case"] = case_summary(example._case, example._found_at)
+        fields["data"] = _data_lines(example._case)
+        fields["observed"] = example.message
+        if example.observed is not None:
+            exact = example.evidence == "exact"
+            fields["evidence"] = "rechecked in high precision" + (
+                "" if exact else ", and by a test whose false-alarm rate is below 1e-9"
+            )
+        fields["warnings"] = list(example.warnings) or "none"
+    lines = [f"{result.verdict.upper()}  {result.check}  {printable(subject)}"]
+    # Commands and tables are not wrapped.
+    for label, value in (fields | {key: [line] for key, line in (extra or {}).items()}).items():
+        parts = textwrap.wrap(printable(value), 88) if isinstance(value, str) else value
+        lines += [f"  {'' if n else label:<10}{printable(part)}" for n, part in enumerate(parts)]
+    return "\n".join(lines)
+
+
+def conclusion(report: "Report") -> str:
+    """Sum a report up in one sentence."""
+    failed = len(report.failures)
+    untested = sum(not result.ok for result in report.results) - failed
+    claims = sum(result.kind == "claim" for result in report.results)
+    if failed or untested:
+        parts = [f"{count(failed, 'check')} failed"] * bool(failed)
+        parts += [f"{count(untested, 'check')} went untested"] * bool(untested)
+        return f"Not ok: {' and '.join(parts)}."
+    if not claims:
+        return "The contract holds. No claim was checked, so this says nothing about robustness."
+    return "Ok: no violation was found. A pass is evidence, not proof."
+
+
+def report(audit: "Report", extras: Mapping[int, Mapping[str, str]] | None = None) -> str:
+    """Render a whole report. `extras` adds lines to the failure of the result at each index."""
+    lines = [
+        f"{printable(audit.subject)}: {audit.task}, profile {audit.profile}, seed {audit.seed}"
+    ]
+    for kind, heading in HEADINGS.items():
+        results = [result for result in audit.results if result.kind == kind]
+        lines += ["", heading] * bool(results)
+        for result in results:
+            lines += [
+                f"  {result.verdict:<10}{printable(title(result))}",
+                f"{'':12}{coverage(result)}",
+            ]
+    for index, result in enumerate(audit.results):
+        if not result.ok:
+            lines += ["", failure(result, audit.subject, (extras or {}).get(index))]
+    return "\n".join([*lines, "", conclusion(audit)])

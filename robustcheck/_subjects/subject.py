@@ -1,0 +1,126 @@
+"""An estimator together with what it promises."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from robustcheck._arguments import InvalidArgument, flag, number, one_of, show
+from robustcheck._subjects.adapters import is_estimator, named_keywords
+from robustcheck._subjects.claims import CLAIMS, Claim
+from robustcheck._subjects.domain import Domain
+from robustcheck._tasks.losses import LABELLED, TASKS
+
+PRECISIONS = ("float64", "float32")
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """An estimator under test, and its promises.
+
+    Parameters
+    ----------
+    fit
+        A function of `X` or `X, y`, or a scikit-learn estimator, which is cloned and seeded for
+        each fit. A function also gets those of these keywords that it names: `radius` (train
+        plus test), `train_radius`, `test_radius`, `norm`, `outliers` (a count), `fraction`,
+        `seed` and `sample_weight`. It returns an array, `(coef, intercept)`,
+        `(location, covariance)` or a fitted object with the usual attributes.
+    task
+        "mean", "regression", "classification" (labels -1 and +1) or "covariance".
+    claims
+        What it promises. Without any, only the contract can fail it.
+    name
+        Its name in reports. By default, where `fit` is defined.
+    intercept
+        Whether it competes with models that have an intercept. None follows what `fit` returns.
+    precision
+        "float64" or "float32": the arithmetic whose rounding is forgiven.
+    domain
+        The data on which the promises are made.
+    timeout
+        The seconds that one fit may take.
+    success
+        The probability with which the claims are promised. None means 1, or 2/3 wherever
+        different seeds give different fits.
+
+    >>> Subject(np.median, task="mean").name
+    'numpy:median'
+    """
+
+    fit: Any
+    _: KW_ONLY
+    task: str
+    claims: Sequence[Claim] = ()
+    name: str | None = None
+    intercept: bool | None = None
+    precision: str = "float64"
+    domain: Domain = Domain()  # noqa: RUF009 (it is frozen)
+    timeout: float = 10
+    success: float | None = None
+
+    def __post_init__(self) -> None:
+        one_of("task", self.task, TASKS)
+        object.__setattr__(self, "fit", _instance(self.fit))
+        named_keywords(self.fit, self.task)
+        object.__setattr__(self, "claims", _claims(self.claims, self.task))
+        if self.name is None:
+            object.__setattr__(self, "name", _default_name(self.fit))
+        elif not isinstance(self.name, str) or not self.name:
+            raise InvalidArgument(f"name={show(self.name)} must be a string that is not empty.")
+        wants_intercept = self.intercept is not None and flag("intercept", self.intercept)
+        if wants_intercept and self.task not in LABELLED:
+            raise InvalidArgument(f"intercept=True means nothing for task={self.task!r}; omit it.")
+        if isinstance(self.precision, type | np.dtype):
+            object.__setattr__(self, "precision", np.dtype(self.precision).name)
+        one_of("precision", self.precision, PRECISIONS)
+        if not isinstance(self.domain, Domain):
+            raise InvalidArgument(f"domain={show(self.domain)} must be a Domain(...).")
+        number("timeout", self.timeout, above=0, at_most=1e6, hint="it is in seconds")
+        if self.success is not None:
+            number("success", self.success, above=0, at_most=1, hint="it is a probability")
+
+
+def require_subject(name: str, value: object) -> Subject:
+    """Return `value` if it is a Subject, or raise."""
+    if not isinstance(value, Subject):
+        raise InvalidArgument(
+            f"{name}={show(value)} is not a Subject; wrap it as "
+            "rc.Subject(fit, task=..., claims=[...])."
+        )
+    return value
+
+
+def _instance(fit: Any) -> Any:
+    if not (isinstance(fit, type) and is_estimator(fit)):
+        return fit
+    try:
+        return fit()
+    except TypeError as error:
+        raise InvalidArgument(
+            f"fit={fit.__name__} needs arguments; pass an instance: {error}"
+        ) from None
+
+
+def _claims(given: Any, task: str) -> tuple[Claim, ...]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    claims = list(given) if several else [given]
+    for claim in claims:
+        if not isinstance(claim, Claim):
+            known = ", ".join(kind.__name__ for kind in CLAIMS.values())
+            raise InvalidArgument(
+                f"claims has {show(claim)}, which is not a claim; "
+                f"pass instances, such as rc.Breakdown(0.1), of {known}."
+            )
+        claim._fit_task(task)
+    return tuple(dict.fromkeys(claims))
+
+
+def _default_name(fit: Any) -> str:
+    while isinstance(fit, functools.partial):
+        fit = fit.func
+    named = fit if hasattr(fit, "__qualname__") else type(fit)
+    module = (getattr(named, "__module__", None) or "").split("._")[0]
+    return f"{module}:{named.__qualname__.rpartition('.<locals>.')[2]}"
