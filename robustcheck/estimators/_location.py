@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robustcheck._arguments import InvalidArgument, integer
+from robustcheck._arguments import integer
+from robustcheck._bounds.modulus import require_minority
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.sample import Sample
 
@@ -19,11 +20,7 @@ def with_headroom(X: ArrayLike) -> tuple[Array, float]:
 def minority(outliers: int, rows: int) -> int:
     """Return `outliers` if it is a count below half of the rows, or raise."""
     count = integer("outliers", outliers)
-    if 2 * count >= rows:
-        raise InvalidArgument(
-            f"outliers={count} must be fewer than half of the {rows} rows; "
-            f"pass at most {(rows - 1) // 2}."
-        )
+    require_minority(count, rows)
     return count
 
 
