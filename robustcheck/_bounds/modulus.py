@@ -26,9 +26,11 @@ from robustcheck._measures.variation import (
     distinct_points,
     require_comparable,
     tabulate,
+    whole_weights,
 )
 
-MAX_WORK = 50_000_000
+MAX_MEMBERS = 300
+MAX_WORK = 20_000_000
 
 
 def require_family(family: Iterable[Sample]) -> list[Sample]:
@@ -44,8 +46,8 @@ def require_family(family: Iterable[Sample]) -> list[Sample]:
 def modulus(family: Iterable[Sample], fraction: float | Fraction, *, norm: float = 2) -> float:
     """Return the largest distance between the means of two members within `fraction` in TV.
 
-    Every pair is compared, so members^2 * distinct points may be at most 50 million. Labels count
-    as a last column.
+    Every pair is compared, so there may be at most 300 members, and members^2 * distinct points may
+    be at most 20 million. Labels count as a last column.
 
     >>> modulus([Sample([0, 0, 0, 4]), Sample([0, 0, 0, -4]), Sample([9])], 0.25)
     2.0
@@ -53,19 +55,22 @@ def modulus(family: Iterable[Sample], fraction: float | Fraction, *, norm: float
     members = require_family(family)
     e, order = share("fraction", fraction), norm_order("norm", norm)
     table, index = distinct_points(members)
-    if len(members) ** 2 * len(table) > MAX_WORK:
+    if len(members) > MAX_MEMBERS or len(members) ** 2 * len(table) > MAX_WORK:
         raise InvalidArgument(
-            f"family has {len(members):,} members on {len(table):,} distinct points, and "
-            f"members^2 * points may be at most {MAX_WORK:,}; pass fewer, or use modulus_bound."
+            f"family has {len(members):,} members on {len(table):,} distinct points, and the "
+            f"limits are {MAX_MEMBERS} members and {MAX_WORK:,} for members^2 * points; "
+            "pass fewer, or bound the modulus by twice the largest resilience."
         )
-    weights = tabulate(members, index)
-    total = int(weights[0].sum())
+    weights = tabulate([whole_weights(member) for member in members], index)
+    totals = weights.sum(axis=1, keepdims=True)
     largest = 0.0
     for i, own in enumerate(weights):
-        signed = weights[:i] - own
-        near = signed[np.abs(signed).sum(axis=1) <= int(2 * e * total)]
+        # Each pair has its own denominator, since a common one would grow with the family.
+        signed, total = weights[:i] * totals[i] - own * totals[:i], totals[:i] * totals[i]
+        near = np.abs(signed).sum(axis=1) <= 2 * e * total[:, 0]
         # Each difference sums to 0, so a common offset can be taken out before any rounding.
-        halves = rounded(near / total) @ (table / 2 - np.median(table[own > 0] / 2, axis=0))
+        rows = table / 2 - np.median(table[own > 0] / 2, axis=0)
+        halves = rounded(signed[near] / total[near]) @ rows
         largest = max(largest, 2 * float(norms(halves, order).max(initial=0)))
     return largest
 
@@ -157,7 +162,7 @@ def two_point_bound(fraction: float | Fraction) -> float:
     """Return sqrt(2e / (1 - 2e)): no estimator's error is below that many sigma on all samples.
 
     So for every estimator, a promise of c sigma sqrt(e) is false if c <= sqrt(2). On the same
-    instance, so are c times the resilience at 2e if c < 1, and at e if c < 2 (1 - e) / (1 - 2e).
+    instance, so are c times the resilience at 2e if c < 1, and at e if c < 2.
 
     >>> two_point_bound(0.1)
     0.5

@@ -163,11 +163,12 @@ def _refinements(tails: Tails) -> Iterator[Progress]:
         yield progress
     if dim <= _MAX_FOURTH_DIM:
         yield (progress := progress.with_proof(float(_fourth(tails)), _fourth))
-    if 1 < dim <= resilience_cones.MAX_DIM:
+    if dim <= resilience_cones.MAX_DIM:
         rounds = resilience_cones.cones(tails, progress, _CONE_BUDGET + 50 * rows)
         for progress in rounds:
             yield progress
-    if rows <= resilience_semidefinite.MAX_ROWS:
+    # Cones stall on symmetric samples, but leave time for only a small semidefinite program.
+    if rows <= resilience_semidefinite.MAX_ROWS // (4 if dim <= resilience_cones.MAX_DIM else 1):
         yield from resilience_semidefinite.semidefinite(tails, progress)
 
 

@@ -20,7 +20,7 @@ from robustcheck._measures.arithmetic import Array, Number, norms
 
 MAX_DIM = 5
 _FINEST = 2.0**-48
-_CONE_COST = 80  # one cone, in projections of a row
+_CONE_COST = 100  # one cone, in projections of a row
 
 
 def cones(tails: Tails, progress: Progress, budget: float) -> Iterator[Progress]:

@@ -16,7 +16,7 @@ from robustcheck._arguments import InvalidArgument, norm_order
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, points
 from robustcheck._measures.transport import distances, in_order, lengths
-from robustcheck._measures.variation import common_weights, require_comparable
+from robustcheck._measures.variation import common_weights
 
 MAX_WORK = 10**10  # pairs of rows times columns
 _BLOCK = 2**22  # the most distances that are held at once
@@ -35,7 +35,7 @@ def wasserstein_inf(p: Sample, q: Sample, *, norm: float = math.inf) -> float:
     >>> wasserstein_inf(Sample([0, 1, 5]), Sample([6, 0, 2]))
     1.0
     """
-    a, b = common_weights(require_comparable({"p": p, "q": q}))
+    a, b = common_weights(p, q)
     order = norm_order("norm", norm)
     left, right, a, b = points(p)[a > 0], points(q)[b > 0], a[a > 0], b[b > 0]
     if left.shape[1] == 1:

@@ -67,16 +67,19 @@ def _best_hinge(heights: Array, signed: Array, total: int) -> tuple[float, Array
     return float(gaps.max()), order[: gaps.argmax() + 2]
 
 
-def _climb(rows: Array, signed: Array, total: int, direction: Array) -> float:
-    """Turn towards the gradient of the gap, for as long as that widens it."""
-    best = 0.0
-    for _ in range(20):
-        if not direction.any():
+def _climb(rows: Array, signed: Array, total: int, step: Array) -> float:
+    """Turn towards the gradient of the gap, halving any step that overshoots a kink."""
+    best, direction = 0.0, np.zeros_like(step)
+    for _ in range(24):
+        length = norms(direction + step, 2)
+        if not length:
             break
-        direction = direction / norms(direction, 2)
-        gap, active = _best_hinge(rows @ direction, signed, total)
-        if gap <= best:
-            break
-        gradient = rounded(signed[active] / total) @ (rows[active] - rows[active[-1]])
-        best, direction = gap, gradient * np.sign(gradient @ direction)
+        trial = (direction + step) / length
+        gap, active = _best_hinge(rows @ trial, signed, total)
+        if gap > best:
+            gradient = rounded(signed[active] / total) @ (rows[active] - rows[active[-1]])
+            best, direction = gap, trial
+            step = gradient * np.sign(gradient @ trial) / (norms(gradient, 2) or 1) - trial
+        else:
+            step = step / 2
     return best

@@ -10,7 +10,7 @@ import numpy as np
 from robustcheck._arguments import InvalidArgument, number, one_of
 from robustcheck._measures.arithmetic import Array, norms, rounded
 from robustcheck._measures.sample import Sample
-from robustcheck._measures.variation import aligned, as_floats
+from robustcheck._measures.variation import aligned
 
 Cost: TypeAlias = str | Callable[[Array, Array], float]
 
@@ -37,7 +37,8 @@ def wasserstein(p: Sample, q: Sample, *, cost: Cost = "l2") -> float:
     number of entries that differ), or a function of two points that returns a number of at least 0.
 
     The indicator cost, and the named costs in one column, work at any size. Otherwise the limit is
-    25 million pairs of distinct points, or a million for a function.
+    25 million pairs of distinct points, or a million for a function, and weights are resolved to
+    one part in 2^52.
 
     >>> wasserstein(Sample([0, 1, 2, 3]), Sample([1, 2, 3, 9]))
     2.25
@@ -62,7 +63,7 @@ def optimal_plan(p: Sample, q: Sample, *, cost: Cost = "l2") -> Plan:
         costs = lengths(sources[i], targets[j], 2) if cost == "l2" else np.ones(len(i))
     else:
         matrix = _cost_matrix(sources, targets, cost)
-        flows = _cheapest(as_floats(a, total), as_floats(b, total), matrix)
+        flows = _cheapest(_balanced(a), _balanced(b), matrix)
         i, j = np.nonzero(flows)
         weights, costs = flows[i, j] / flows.sum() * (int(a.sum()) / total), matrix[i, j]
     stay = shared > 0
@@ -119,6 +120,17 @@ def _cost_matrix(sources: Array, targets: Array, cost: Cost) -> Array:
         return distances(sources, targets, 2)
     counts: Array = np.rint(cdist(sources, targets, "hamming") * sources.shape[1])
     return counts
+
+
+def _balanced(weights: Array) -> Array:
+    """Return integer weights as floats that stay exact when POT rescales them by their total.
+
+    Any rounding there can make it report an infeasible problem.
+    """
+    total = int(weights.sum())
+    if total > 2**26:
+        weights = np.diff((np.cumsum(weights.astype(object)) << 52) // total, prepend=0)
+    return weights.astype(np.float64)
 
 
 def _cheapest(a: Array, b: Array, costs: Array) -> Array:

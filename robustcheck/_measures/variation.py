@@ -12,7 +12,7 @@ from robustcheck._measures.integers import integers
 from robustcheck._measures.sample import Sample, masses, points, require_sample
 
 
-def _whole_weights(sample: Sample) -> Array:
+def whole_weights(sample: Sample) -> Array:
     """Return Python integers in the proportions of the weights, reading 0.1 as a tenth."""
     values, index = np.unique(masses(sample), return_inverse=True)
     exact, common = [], 1
@@ -40,12 +40,12 @@ def require_comparable(named: Mapping[str, object]) -> list[Sample]:
     return list(samples.values())
 
 
-def common_weights(samples: Sequence[Sample]) -> list[Array]:
-    """Return the weights of each sample as integers, all with one total."""
-    wholes = [_whole_weights(sample) for sample in samples]
-    total = math.lcm(*(whole.sum() for whole in wholes))
+def common_weights(p: Sample, q: Sample) -> tuple[Array, Array]:
+    """Return the weights of two comparable samples as integers with one total, or raise."""
+    a, b = map(whole_weights, require_comparable({"p": p, "q": q}))
+    total = math.lcm(a.sum(), b.sum())
     kind = np.int64 if total < 2**53 else object
-    return [(whole * (total // whole.sum())).astype(kind) for whole in wholes]
+    return (a * (total // a.sum())).astype(kind), (b * (total // b.sum())).astype(kind)
 
 
 def distinct_points(samples: Sequence[Sample]) -> tuple[Array, Array]:
@@ -54,20 +54,19 @@ def distinct_points(samples: Sequence[Sample]) -> tuple[Array, Array]:
     return table, index.ravel()
 
 
-def tabulate(samples: Sequence[Sample], index: Array) -> Array:
-    """Return each sample's `common_weights` on the `distinct_points` that `index` refers to."""
-    weights = np.concatenate(common_weights(samples))
-    merged = np.zeros((len(samples), index.max() + 1), dtype=weights.dtype)
-    owners = np.repeat(range(len(samples)), [sample.rows for sample in samples])
-    np.add.at(merged, (owners, index), weights)
+def tabulate(weights: Sequence[Array], index: Array) -> Array:
+    """Add up each sample's integer `weights` on the `distinct_points` that `index` refers to."""
+    merged = np.zeros((len(weights), index.max() + 1), dtype=weights[0].dtype)
+    owners = np.repeat(range(len(weights)), [len(own) for own in weights])
+    np.add.at(merged, (owners, index), np.concatenate(weights))
     return merged
 
 
 def aligned(p: Sample, q: Sample) -> tuple[Array, Array, Array]:
     """Return the distinct points of both laws, sorted, and each law's integer weights on them."""
-    both = require_comparable({"p": p, "q": q})
-    table, index = distinct_points(both)
-    a, b = tabulate(both, index)
+    weights = common_weights(p, q)
+    table, index = distinct_points([p, q])
+    a, b = tabulate(weights, index)
     return table, a, b
 
 
