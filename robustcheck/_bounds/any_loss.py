@@ -24,10 +24,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcheck._arguments import InvalidArgument, number, share
-from robustcheck._bounds.modulus import MAX_MEMBERS, require_family
+from robustcheck._bounds.modulus import require_family
 from robustcheck._measures.arithmetic import Array, Bracket
 from robustcheck._measures.sample import Sample, finite_array, require_sample
 from robustcheck._measures.variation import exact_total_variation
+
+_MAX_MEMBERS = 300
 
 
 @dataclass(frozen=True)
@@ -175,11 +177,14 @@ def _least_loss(table: Array, weights: Array, fraction: Fraction, level: float) 
 
 
 def loss_modulus(family: Iterable[Sample], fraction: float | Fraction, loss: Loss) -> float:
-    """Return the largest L(p, theta*(q)) over members p and q within `fraction` in TV."""
+    """Return the largest L(p, theta*(q)) over members p and q within `fraction` in TV.
+
+    Every pair is compared, so the family may have at most 300 members.
+    """
     e, members = share("fraction", fraction), require_family(family)
-    if len(members) > MAX_MEMBERS:
+    if len(members) > _MAX_MEMBERS:
         raise InvalidArgument(
-            f"family has {len(members):,} members, and the limit is {MAX_MEMBERS}; "
+            f"family has {len(members):,} members, and the limit is {_MAX_MEMBERS}; "
             "pass fewer, or use loss_modulus_bound."
         )
     values = np.array([loss.values(member) for member in members])

@@ -43,7 +43,7 @@ def evaluate(f: Function, table: Array) -> Array:
 def last_true(holds: Callable[[Array], ArrayLike], start: ArrayLike, stop: ArrayLike) -> Array:
     """Bisect, entry by entry, between `start` where a condition holds and `stop` where it fails."""
     good, bad = rounded(start), rounded(stop)
-    for _ in range(100):
+    for _ in range(64):
         middle = good / 2 + bad / 2
         passed = holds(middle)
         good, bad = np.where(passed, middle, good), np.where(passed, bad, middle)

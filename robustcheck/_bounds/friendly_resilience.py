@@ -106,8 +106,8 @@ def friendly_range(
 def _square_range(sizes: Array, weights: Array, budget: float) -> tuple[float, float]:
     """Return the range of E a^2 for descending sizes a >= 0, moved by `budget` on average."""
     # Downwards, the largest are cut to one level.
-    level = last_true(lambda top: weights @ np.maximum(sizes - top, 0) <= budget, sizes[0], 0)
-    lowest = weights @ np.minimum(sizes, level) ** 2 if budget < weights @ sizes else 0.0
+    level = ((np.cumsum(weights * sizes) - budget) / np.cumsum(weights)).max(initial=0)
+    lowest = weights @ np.minimum(sizes, level) ** 2
     if weights @ sizes + budget >= sizes[0]:  # all can rise together
         return lowest, (weights @ sizes + budget) ** 2
 

@@ -109,17 +109,16 @@ def regression_bound(
     if white is None:
         return None
     taus = _root_kurtosis(white.rows, white, lift)
-    middle = white.weights @ y if intercept else 0.0
-    target, unit = normalised(y / 2 - middle / 2)
-    slopes = white.transform @ (white.weights * target @ white.rows)
-    with np.errstate(over="ignore"):
-        factor = np.append(-slopes * unit * 2, 1.0)[:, None]
+    table = np.column_stack([design(clean, intercept=intercept), y])
+    origin = np.append(white.origin, white.weights @ y if intercept else 0.0)
+    factor = np.eye(len(origin))[:, -1:]  # the negated coefficients, and then a 1 for y
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(4):  # each pass refits what the last one missed
+            left = product(rounded, table, factor, origin=origin)[:, 0]
+            factor[:-1, 0] -= white.transform @ (white.weights * left @ white.rows)
     if not np.isfinite(factor).all():
         return None
-    table = np.column_stack([design(clean, intercept=intercept), y])
-    residuals = product(lift, table, factor, origin=np.append(white.origin, middle))[:, 0]
-    if math.inf in residuals:
-        return None
+    residuals = product(lift, table, factor, origin=origin)[:, 0]
     # These are the residuals of a float solution. The true ones differ by a linear function,
     # whose fourth moment tau bounds by its second.
     missed = taus[1] * _explained(residuals, white, lift)[1]

@@ -53,7 +53,7 @@ def whiten(clean: Sample, lift: Lift, *, intercept: bool) -> Whitened | None:
     rows = rounded(product(lift, table, transform, origin=origin))
     defect = np.linalg.norm((rows.T * weights) @ rows - np.eye(dim))
     # A sum of n products errs by at most n roundings of the sum of their sizes.
-    rounding = 0 if lift is rounded else (count + dim + 8) * dim * np.finfo(float).eps
+    rounding = (count + dim + 8) * dim * np.finfo(float).eps
     blur = 4 * float(defect + rounding)
     return Whitened(origin, transform, rows, weights, blur) if blur < 0.1 else None
 
