@@ -6,12 +6,13 @@ Declare an estimator and its promises as a `Subject`, then run `audit` on it or 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from robustcheck._version import __version__ as __version__
 
 # pytest imports this package in every run, so each name is imported when it is first used.
 _MODULES = {
     "_arguments": ("InvalidArgument",),
     "_audit": ("audit",),
+    "_bounds.modulus": ("modulus",),
     "_bounds.oracles": ("strong_loss", "weak_loss"),
     "_bounds.resilience": ("resilience",),
     "_cases.counterexample": ("Counterexample",),
@@ -20,9 +21,20 @@ _MODULES = {
     "_gate": ("gate",),
     "_measures.arithmetic": ("Bracket",),
     "_measures.balls": ("TV", "WInf"),
+    "_measures.bottleneck": ("wasserstein_inf",),
+    "_measures.halfspace": ("halfspace_distance",),
     "_measures.sample": ("Sample",),
+    "_measures.transport": ("wasserstein",),
+    "_measures.variation": ("total_variation",),
     "_report.report": ("Report",),
-    "_subjects.claims": ("Breakdown", "Resilient", "RobustERM"),
+    "_subjects.claims.outliers": (
+        "Breakdown",
+        "DimensionFree",
+        "KappaRobust",
+        "Resilient",
+        "TransportRobust",
+    ),
+    "_subjects.claims.train_test": ("PlainERM", "RobustERM", "TrainTestRobust"),
     "_subjects.domain": ("Domain",),
     "_subjects.subject": ("Subject",),
     "_tasks.losses": ("robust_loss", "worst_move"),
@@ -31,16 +43,21 @@ _MODULES = {
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 _SUBMODULES = (
+    "bounds",
     "estimators",
+    "populations",
     "strategies",
 )
 __all__ = [*_HOMES, *_SUBMODULES]
 
 if TYPE_CHECKING:
+    from robustcheck import bounds as bounds
     from robustcheck import estimators as estimators
+    from robustcheck import populations as populations
     from robustcheck import strategies as strategies
     from robustcheck._arguments import InvalidArgument as InvalidArgument
     from robustcheck._audit import audit as audit
+    from robustcheck._bounds.modulus import modulus as modulus
     from robustcheck._bounds.oracles import strong_loss as strong_loss
     from robustcheck._bounds.oracles import weak_loss as weak_loss
     from robustcheck._bounds.resilience import resilience as resilience
@@ -52,11 +69,20 @@ if TYPE_CHECKING:
     from robustcheck._measures.arithmetic import Bracket as Bracket
     from robustcheck._measures.balls import TV as TV
     from robustcheck._measures.balls import WInf as WInf
+    from robustcheck._measures.bottleneck import wasserstein_inf as wasserstein_inf
+    from robustcheck._measures.halfspace import halfspace_distance as halfspace_distance
     from robustcheck._measures.sample import Sample as Sample
+    from robustcheck._measures.transport import wasserstein as wasserstein
+    from robustcheck._measures.variation import total_variation as total_variation
     from robustcheck._report.report import Report as Report
-    from robustcheck._subjects.claims import Breakdown as Breakdown
-    from robustcheck._subjects.claims import Resilient as Resilient
-    from robustcheck._subjects.claims import RobustERM as RobustERM
+    from robustcheck._subjects.claims.outliers import Breakdown as Breakdown
+    from robustcheck._subjects.claims.outliers import DimensionFree as DimensionFree
+    from robustcheck._subjects.claims.outliers import KappaRobust as KappaRobust
+    from robustcheck._subjects.claims.outliers import Resilient as Resilient
+    from robustcheck._subjects.claims.outliers import TransportRobust as TransportRobust
+    from robustcheck._subjects.claims.train_test import PlainERM as PlainERM
+    from robustcheck._subjects.claims.train_test import RobustERM as RobustERM
+    from robustcheck._subjects.claims.train_test import TrainTestRobust as TrainTestRobust
     from robustcheck._subjects.domain import Domain as Domain
     from robustcheck._subjects.subject import Subject as Subject
     from robustcheck._tasks.losses import robust_loss as robust_loss

@@ -15,7 +15,7 @@ from robustcheck._report.saving import save_for_replay
 from robustcheck._subjects.subject import Subject, require_subject
 from robustcheck._subjects.targets import find_target
 
-_LIVE_WORKERS = 8
+_LIVE_WORKERS = 24  # items come file by file, so each subject is needed again and again
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 
 from hypothesis import strategies as st
 
-from robustcheck._arguments import InvalidArgument, one_of, rational, show
+from robustcheck._arguments import InvalidArgument, number, one_of, rational, show
 from robustcheck._cases.clean import choose_shape, clean_sample, family_names
 from robustcheck._cases.families import FAMILIES
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, MAX_VARIANT, Recipe, Setting, generator
@@ -26,12 +26,21 @@ from robustcheck._cases.spaces import unit_of
 from robustcheck._cases.tight import INSTANCES, spell_out
 from robustcheck._corruptions.moves import MOVE_ATTACKS, move_rows
 from robustcheck._corruptions.outliers import outlier_attacks, replace_rows
+from robustcheck._corruptions.transport import W0_ATTACKS, W1_ATTACKS, change_cells, move_on_average
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.sample import Sample, rational_weights
 from robustcheck._subjects.domain import Domain, contains
 from robustcheck._tasks.losses import TASKS, require_task_sample
 
-__all__ = ["Corruption", "composed_corruptions", "samples", "tv_corruptions", "winf_corruptions"]
+__all__ = [
+    "Corruption",
+    "composed_corruptions",
+    "samples",
+    "tv_corruptions",
+    "w0_corruptions",
+    "w1_corruptions",
+    "winf_corruptions",
+]
 
 
 @dataclass(frozen=True)
@@ -140,6 +149,36 @@ def composed_corruptions(
         )
 
     return winf_corruptions(clean, move, task=task).flatmap(then_replace)
+
+
+def w1_corruptions(
+    clean: Sample | st.SearchStrategy[Sample], distance: float, *, task: str = "mean"
+) -> st.SearchStrategy[Corruption]:
+    """Generate measurement errors: the features move by at most `distance` on average, in l2."""
+    number("distance", distance, at_least=0)
+
+    def build(sample: Sample, attack: str, variant: int) -> Corruption:
+        moved = move_on_average(sample, attack, distance, generator(variant))
+        return Corruption(sample, moved, attack)
+
+    choices = st.sampled_from(W1_ATTACKS), st.integers(0, MAX_VARIANT)
+    return st.builds(build, _clean(clean, task), *choices)
+
+
+def w0_corruptions(
+    clean: Sample | st.SearchStrategy[Sample], cells: float, *, task: str = "mean"
+) -> st.SearchStrategy[Corruption]:
+    """Generate corrupted cells: at most `cells` of the features change in the average row."""
+    number("cells", cells, at_least=0)
+
+    def build(sample: Sample, attack: str, power: int, variant: int) -> Corruption:
+        count = int(rational(cells) / max(rational_weights(sample)))
+        distance = unit_of(sample, task) * 2.0**power
+        changed, rows = change_cells(sample, attack, count, distance, generator(variant))
+        return Corruption(sample, changed, attack, rows)
+
+    choices = st.sampled_from(W0_ATTACKS), st.integers(0, 39), st.integers(0, MAX_VARIANT)
+    return st.builds(build, _clean(clean, task), *choices)
 
 
 def _clean(clean: Sample | st.SearchStrategy[Sample], task: str) -> st.SearchStrategy[Sample]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from robustcheck._measures.arithmetic import norms
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.coupling import paired, rows_beyond
-from robustcheck._measures.sample import Sample, masses
+from robustcheck._measures.sample import Sample, masses, points
 from robustcheck._tasks.losses import task_ball
 
 
@@ -24,6 +25,7 @@ class Case:
     test_radius: float = 0.0
     norm: float = math.inf
     moves: str = "joint"
+    averaged: bool = False  # whether `train_radius` limits the mean move, and not each move
     seed: int = 0
     family: str = ""
     attack: str = ""
@@ -48,6 +50,10 @@ def is_coupled(case: Case) -> bool:
     """Return whether the corruption lies, exactly, within what the case says of it."""
     if not paired(case.clean, case.sample):
         return False
+    if case.averaged:
+        # Rounding adds far less than this margin, which attacks leave free.
+        cost = case.clean.weights @ norms(points(case.sample) - points(case.clean), case.norm)
+        return bool(cost * (1 + 1e-10) <= case.train_radius)
     beyond = rows_beyond(case.clean, case.sample, case.ball(case.train_radius))
     beyond[list(case.replaced)] = False
     return not beyond.any()

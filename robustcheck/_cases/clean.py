@@ -11,7 +11,7 @@ from robustcheck._cases.recipes import MAX_SIZE, Recipe, Setting, generator
 from robustcheck._measures.sample import Sample
 
 # Past this, a claim about a tiny fraction of outliers is left undecided.
-_MOST_ROWS = 20_000
+MOST_ROWS = 20_000
 
 
 def family_names(setting: Setting, *, general: bool = False) -> tuple[str, ...]:
@@ -27,7 +27,7 @@ def choose_shape(
     recipe: Recipe,
     setting: Setting,
     *,
-    most_rows: int = _MOST_ROWS,
+    most_rows: int = MOST_ROWS,
     most_columns: int = 128,
     count: Callable[[int, int], int] | None = None,
 ) -> tuple[int, int]:

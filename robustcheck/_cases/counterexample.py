@@ -11,13 +11,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, integer, number, one_of, show
+from robustcheck._arguments import InvalidArgument, flag, integer, number, one_of, show
 from robustcheck._cases.case import Case, is_coupled
 from robustcheck._files import read_versioned, write_text
 from robustcheck._measures.balls import MOVES
 from robustcheck._measures.sample import Sample, masses
 from robustcheck._subjects import declarations
-from robustcheck._subjects.claims import Claim, attack_norm
+from robustcheck._subjects.claims.base import Claim
+from robustcheck._subjects.claims.train_test import attack_norm
 from robustcheck._tasks.losses import TASKS, require_task_sample
 
 VERSION = 1
@@ -166,6 +167,7 @@ def _case(document: Mapping[str, Any]) -> Case:
         test_radius=number("test_radius", stored["test_radius"], at_least=0, below=1e300),
         norm=attack_norm("norm", stored["norm"]),
         moves=one_of("moves", stored["moves"], MOVES),
+        averaged=flag("averaged", stored["averaged"]),
         seed=integer("seed", stored["seed"]) % 2**32,
         family=_typed(stored, "family", str),
         attack=_typed(stored, "attack", str),

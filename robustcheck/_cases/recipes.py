@@ -69,6 +69,7 @@ def sweep(space: Space, seed: int) -> Iterator[Recipe]:
     family the other choices are stratified: left to chance, the largest size could go untried.
     """
     rounds = len(space.attacks)
+    stride = max(1, rounds // len(space.families))
     for lap in itertools.count():
         plans = {}
         for family in space.families:
@@ -78,5 +79,5 @@ def sweep(space: Space, seed: int) -> Iterator[Recipe]:
             plans[family] = np.column_stack([levels, rng.integers(MAX_VARIANT + 1, size=rounds)])
         for turn in range(rounds):
             for index, family in enumerate(space.families):
-                attack = space.attacks[(turn + index) % rounds]
+                attack = space.attacks[(turn + index * stride) % rounds]
                 yield Recipe(family, attack, *plans[family][turn].tolist())

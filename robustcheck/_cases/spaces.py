@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from robustcheck._cases.case import Case
-from robustcheck._cases.clean import choose_shape, clean_sample, family_names
-from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
+from robustcheck._cases.clean import MOST_ROWS, choose_shape, clean_sample, family_names
+from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
 from robustcheck._cases.tight import INSTANCES, spell_out
 from robustcheck._corruptions.moves import MOVE_ATTACKS, move_along, move_rows
 from robustcheck._corruptions.outliers import outlier_attacks, replace_rows
@@ -104,10 +104,13 @@ def unattacked_case(
     count: Callable[[int, int], int],
     *,
     general: bool = False,
+    most_rows: int = MOST_ROWS,
     most_columns: int = 128,
 ) -> tuple[Case, int]:
     """Return a case whose sample is still clean, and the number of rows to replace in it."""
-    shape = choose_shape(recipe, setting, most_columns=most_columns, count=count)
+    shape = choose_shape(
+        recipe, setting, most_rows=most_rows, most_columns=most_columns, count=count
+    )
     allowed = count(*shape)
     outliers = min(allowed, max(1, int(allowed * pick(_SPENT, recipe.split, MAX_LEVEL))))
     clean = clean_sample(recipe, setting, shape, outliers=outliers, general=general)
@@ -134,18 +137,33 @@ def replaced_space(
     *,
     fits: int,
     general: bool = False,
+    most_rows: int = MOST_ROWS,
     most_columns: int = 128,
+    most_spreads: float = math.inf,
 ) -> Space:
     """Return the cases in which up to `count(rows, dim)` rows are replaced, near or far."""
 
     def build(recipe: Recipe) -> list[Case]:
         case, outliers = unattacked_case(
-            recipe, setting, count, general=general, most_columns=most_columns
+            recipe, setting, count, general=general, most_rows=most_rows, most_columns=most_columns
         )
-        distances = _distances(recipe, setting, case.clean)
+        limit = most_spreads * unit_of(case.clean, setting.task)
+        distances = dict.fromkeys(
+            min(each, limit) for each in _distances(recipe, setting, case.clean)
+        )
         return [with_outliers(case, recipe.attack, outliers, distance) for distance in distances]
 
     return Space(family_names(setting, general=general), outlier_attacks(setting.task), build, fits)
+
+
+def widest_space(setting: Setting, count: Callable[[int, int], int], *, fits: int) -> Space:
+    """Return the cases with the most columns and outliers, under attacks that hide in the bulk."""
+    whole = replaced_space(setting, count, fits=fits)
+
+    def build(recipe: Recipe) -> Sequence[Case]:
+        return whole.build(replace(recipe, size=MAX_SIZE, split=0))
+
+    return Space(("whitened", "spiked", "sparse"), ("tail-deletion", "edge", "shell"), build, fits)
 
 
 def _distances(recipe: Recipe, setting: Setting, clean: Sample) -> list[float]:

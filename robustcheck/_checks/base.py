@@ -10,7 +10,7 @@ import numpy as np
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._measures.arithmetic import Bracket, Lift, Number, rounded
-from robustcheck._subjects.claims import Claim, OutlierClaim
+from robustcheck._subjects.claims.base import Claim, OutlierClaim
 from robustcheck._subjects.subject import Subject
 from robustcheck._tasks.model import Model
 
@@ -97,11 +97,19 @@ class Check:
     spaces: Callable[[Terms, Setting], Sequence[Space]]
     # Gets one model for each of `fits`. The contract has none: the engine holds every fit to it.
     judge: Callable[[Case, Sequence[Model], Terms], Judgement] | None
-    claim: type[Claim] | None = None
+    claims: tuple[type[Claim], ...] = ()  # the kinds of claim that it is for
     applies: Callable[[Terms], bool] = lambda terms: True
     # What a case must satisfy, beyond its coupling and the domain, for the statement to bind.
     premise: Callable[[Case, Terms], bool] = lambda case, terms: True
     fits: Callable[[Case], Sequence[Case]] = lambda case: [case]
-    # Another independent run of the same experiment.
-    repeat: Callable[[Case, int], Case] = lambda case, seed: replace(case, seed=seed)
+    # For a statement about sampled data: the same experiment on a fresh sample from this seed.
+    redraw: Callable[[Case, int], Case] | None = None
     reducible: bool = True
+    # The claim with each function replaced by its value on the case, as a file must hold it.
+    pin: Callable[[Case, Any], Claim] = lambda case, claim: claim._evaluated(
+        *case.sample.X.shape, len(case.replaced)
+    )
+
+    def repeat(self, case: Case, seed: int) -> Case:
+        """Return another independent run of the same experiment."""
+        return self.redraw(case, seed) if self.redraw else replace(case, seed=seed)

@@ -13,7 +13,7 @@ from robustcheck._checks.base import Check, Comparison, Terms, bracket, worst
 from robustcheck._corruptions.outliers import outlier_attacks
 from robustcheck._measures.arithmetic import Array, Lift, Number, norms
 from robustcheck._measures.sample import labels, points, with_points
-from robustcheck._subjects.claims import Breakdown
+from robustcheck._subjects.claims.outliers import Breakdown
 from robustcheck._subjects.domain import spread
 from robustcheck._tasks.model import Model
 
@@ -132,7 +132,7 @@ def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Comparison:
 BREAKDOWN = Check(
     id="breakdown",
     kind="claim",
-    claim=Breakdown,
+    claims=(Breakdown,),
     source="Finite-sample breakdown point",
     statement="the fit stays bounded however far the outliers go",
     failure="That many outliers can carry the fit away, or make a covariance singular.",

@@ -1,6 +1,16 @@
 """All the checks, and which of them bind a subject."""
 
-from robustcheck._checks import breakdown, resilient, robust_erm, theorems
+from robustcheck._checks import (
+    breakdown,
+    lower_bound,
+    mean_bounds,
+    plain_erm,
+    resilient,
+    robust_erm,
+    theorems,
+    train_test,
+    transport,
+)
 from robustcheck._checks.base import Check, Terms
 from robustcheck._checks.contract import contract
 from robustcheck._subjects.subject import Subject
@@ -9,8 +19,14 @@ _STATEMENTS = (
     robust_erm.OPTIMAL,
     robust_erm.TRANSFER,
     robust_erm.FACTOR,
+    train_test.TRAIN_TEST,
+    plain_erm.PLAIN_ERM,
     breakdown.BREAKDOWN,
     resilient.RESILIENT,
+    mean_bounds.DIMENSION_FREE,
+    mean_bounds.KAPPA_ROBUST,
+    lower_bound.TWO_POINT,
+    transport.TRANSPORT,
     robust_erm.MEASURED_TRANSFER,
     robust_erm.MEASURED_FACTOR,
     theorems.SANDWICH,
@@ -26,6 +42,7 @@ def plan(subject: Subject) -> list[tuple[Check, Terms]]:
         (check, terms)
         for check in CHECKS.values()
         if subject.task in check.tasks
-        for claim in ([None] if check.claim is None else subject.claims)
-        if check.claim in (None, type(claim)) and check.applies(terms := Terms(subject, claim))
+        for claim in (subject.claims if check.claims else [None])
+        if claim is None or isinstance(claim, check.claims)
+        if check.applies(terms := Terms(subject, claim))
     ]

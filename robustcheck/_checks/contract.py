@@ -7,7 +7,7 @@ from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._checks import robust_erm
 from robustcheck._checks.base import Check, Terms
-from robustcheck._subjects.claims import OutlierClaim
+from robustcheck._subjects.claims.base import OutlierClaim
 from robustcheck._tasks.losses import TASKS
 
 
@@ -20,7 +20,7 @@ def contract(others: Sequence[Check]) -> Check:
             for claim in terms.subject.claims
             if isinstance(claim, OutlierClaim)
             for check in others
-            if check.claim is type(claim)
+            if check.claims == (type(claim),)
         ]
 
     def spaces(terms: Terms, setting: Setting) -> list[Space]:
@@ -32,6 +32,8 @@ def contract(others: Sequence[Check]) -> Check:
         return found
 
     def premise(case: Case, terms: Terms) -> bool:
+        if case.averaged or case.details:
+            return False
         if case.radius:
             return not case.replaced and case.norm in robust_erm.declared(terms).norms
         return any(check.premise(case, its_terms) for check, its_terms in claimed(terms))

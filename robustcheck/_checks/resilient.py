@@ -8,16 +8,19 @@ from robustcheck._bounds.resilience import column_resilience, resilience_against
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._cases.spaces import replaced_space
+from robustcheck._checks import resilient_moments
 from robustcheck._checks.base import RTOL, Check, Comparison, Judgement, Terms, bracket
 from robustcheck._measures.arithmetic import Array, norms
-from robustcheck._measures.sample import average
-from robustcheck._subjects.claims import Resilient
+from robustcheck._measures.sample import Sample, average
+from robustcheck._subjects.claims.outliers import Resilient
 from robustcheck._subjects.domain import spread
 from robustcheck._tasks.model import Model
 
 
 def spaces(terms: Terms, setting: Setting) -> list[Space]:
     """Return the cases with as many replaced rows as the claim allows."""
+    if setting.task != "mean":
+        return resilient_moments.spaces(terms, setting)
     return [replaced_space(setting, terms.outliers, fits=400)]
 
 
@@ -28,9 +31,8 @@ def premise(case: Case, terms: Terms) -> bool:
     return within and not case.radius and spread(case.clean.X) > 0
 
 
-def location_error(case: Case, model: Model, terms: Terms) -> tuple[Array, float]:
+def location_error(clean: Sample, model: Model, terms: Terms) -> tuple[Array, float]:
     """Return the error in each column against the clean mean, and what rounding excuses in each."""
-    clean = case.clean
     error = terms.lift(model.coef) - average(clean, terms.lift(clean.X), terms.lift)
     # NumPy adds rows one by one, so the rounding error of a mean can grow with their number.
     floor = terms.rounding(float(np.abs(clean.X).max()), operations=16 + clean.rows)
@@ -38,8 +40,12 @@ def location_error(case: Case, model: Model, terms: Terms) -> tuple[Array, float
 
 
 def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
+    if case.task == "regression":
+        return resilient_moments.judge_regression(case, models[0], terms)
+    if case.task == "covariance":
+        return resilient_moments.judge_covariance(case, models[0], terms)
     claim, clean, fraction = terms.claim, case.clean, 2 * case.share
-    errors, floor = location_error(case, models[0], terms)
+    errors, floor = location_error(clean, models[0], terms)
     by_column = claim.per_coordinate or clean.dim == 1
     factor = claim.factor or (1 if by_column else 2)
     slope = factor * (1 + RTOL)
@@ -66,7 +72,7 @@ def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
 RESILIENT = Check(
     id="resilient",
     kind="claim",
-    claim=Resilient,
+    claims=(Resilient,),
     source="Resilience and the projection lemma",
     statement="replacing a share e of the rows costs at most a factor times the resilience at 2e",
     failure="Outliers move the fit further than deleting twice as many clean rows could.",

@@ -17,7 +17,7 @@ from robustcheck._checks.base import Check, Comparison, Judgement, NotApplicable
 from robustcheck._measures.arithmetic import Number, norms
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.sample import Sample, labels
-from robustcheck._subjects.claims import RobustERM
+from robustcheck._subjects.claims.train_test import RobustERM
 from robustcheck._tasks.losses import LOSS_TASKS, loss
 from robustcheck._tasks.model import Model, Optimum
 from robustcheck._tasks.optima import robust_erm
@@ -44,7 +44,7 @@ def few_spaces(terms: Terms, setting: Setting) -> list[Space]:
 def premise(case: Case, terms: Terms) -> bool:
     """Return whether `case` is a W-infinity case of the declared kind with a positive optimum."""
     claim = declared(terms)
-    if case.replaced or case.test_radius <= 0 or case.norm not in claim.norms:
+    if case.replaced or case.averaged or case.test_radius <= 0 or case.norm not in claim.norms:
         return False
     if case.task != "regression":
         return True
@@ -53,7 +53,7 @@ def premise(case: Case, terms: Terms) -> bool:
     return case.moves == claim.moves and not flat
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=4096)
 def _optimum(sample: Sample, ball: WInf, task: str, intercept: bool) -> Optimum:
     return robust_erm(sample, ball, task=task, intercept=intercept)
 
@@ -126,7 +126,7 @@ def _claims_the_minimum(terms: Terms) -> bool:
 OPTIMAL = Check(
     id="robust-erm-optimal",
     kind="claim",
-    claim=RobustERM,
+    claims=(RobustERM,),
     source="Equations 11 and 12; Definition 14, unrestricted",
     statement="the fit minimises the robust loss on the data it was given, within the factor",
     failure="Another model has a lower robust loss, so the fit is not a Robust-ERM.",

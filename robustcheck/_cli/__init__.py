@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from robustcheck import __version__
 from robustcheck._arguments import InvalidArgument
+from robustcheck._version import __version__
 
 # The numeric libraries are imported inside the commands, so that --help answers at once.
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from dataclasses import replace
+from types import NoneType
 
 from robustcheck._arguments import InvalidArgument, one_of
 from robustcheck._cases.counterexample import Counterexample
@@ -32,8 +33,8 @@ def replay(counterexample: Counterexample | str | os.PathLike[str], subject: Sub
             f"task={subject.task!r}; replay it on a subject of its own task."
         )
     terms = Terms(subject, example.claim)
-    fits_check = case.task in check.tasks and type(example.claim) is (check.claim or type(None))
-    if not fits_check or (check.claim and not check.premise(case, terms)):
+    fits_check = case.task in check.tasks and isinstance(example.claim, check.claims or NoneType)
+    if not fits_check or (check.claims and not check.premise(case, terms)):
         raise InvalidArgument(
             f"The counterexample is damaged: {check.id} takes no such claim or data."
         )

@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass
 
 from robustcheck._cases.counterexample import Counterexample
-from robustcheck._subjects.claims import Claim
+from robustcheck._subjects.claims.base import Claim
 
 
 class Verdict(enum.StrEnum):

@@ -16,7 +16,7 @@ from robustcheck._cases.counterexample import Counterexample
 from robustcheck._cases.recipes import Recipe, Setting, Space, sweep
 from robustcheck._checks.base import Check, Terms
 from robustcheck._engine.confirm import Confirmer
-from robustcheck._engine.findings import Examiner, Status
+from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result
 from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker import Worker
@@ -25,6 +25,7 @@ from robustcheck.strategies import _recipes
 # Each space states its budget of fits under "ci". These multiply it.
 PROFILES = {"quick": 0.25, "ci": 1, "thorough": 8}
 _SWEPT = 0.8  # the share of a claim's budget that goes to the sweep
+_PATIENCE = 150
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +51,8 @@ class _Search:
     confirmer: Confirmer
     tally: Tally
     progress: Callable[[int], None]
+    broken: Finding | None = None  # the first fit of a claim to break the contract
+    patience: float = math.inf  # the fits at which to settle for that
     unbudgeted: int = 0  # fits spent on reducing and confirming
     ratios: dict[str, float] = field(default_factory=dict)  # by family and by attack
 
@@ -63,23 +66,37 @@ class _Search:
 
     def _try(self, case: Case) -> float:
         kind = self.examiner.check.kind
+        if self.spent >= self.patience:
+            raise _Done
         finding = self.examiner.examine(case)
         self.progress(self.examiner.fits)
+        costly = finding.kind in ("hang", "crash")
         if finding.status is Status.BROKEN and kind in ("theorem", "measurement"):
-            # The contract reports this. Another hang or crash would only cost time.
-            self.tally.add(finding)
-            if finding.kind in ("hang", "crash"):
+            self.tally.add(finding)  # the contract reports it
+            if costly:
                 raise _Done
-            return 0
-        if finding.kind and kind != "measurement":
-            finding = self.confirmer.screen(finding)
-        if finding.kind and kind != "measurement":
+        elif finding.status is Status.BROKEN and kind == "claim" and not costly:
+            # This fails the claim, but a broken bound would say more. Look a little further.
+            self.broken = self.broken or finding
+            self.patience = min(self.patience, self.spent + _PATIENCE)
+        elif finding.kind and kind != "measurement":
             before = self.examiner.fits
-            finding = self.confirmer.settle(finding)
-            self.unbudgeted += self.examiner.fits - before
-            if finding.kind:
-                self.tally.fail(finding, (case.sample.rows, case.sample.dim))
-                raise _Done
+            finding = self.confirmer.screen(finding)
+            # Charged in full, a few borderline cases would use up the budget and hide a gross one.
+            self.unbudgeted += (self.examiner.fits - before) * 3 // 4
+            return self.pursue(finding)
+        else:
+            self.tally.add(finding)
+        return finding.comparison.ratio if finding.comparison else 0
+
+    def pursue(self, suspect: Finding) -> float:
+        """End the search if `suspect` is confirmed as a failure, and otherwise count it."""
+        before = self.examiner.fits
+        finding = self.confirmer.settle(suspect) if suspect.kind else suspect
+        self.unbudgeted += self.examiner.fits - before
+        if finding.kind:
+            self.tally.fail(finding, (suspect.case.sample.rows, suspect.case.sample.dim))
+            raise _Done
         self.tally.add(finding)
         return finding.comparison.ratio if finding.comparison else 0
 
@@ -149,6 +166,9 @@ def search(
         state.try_cases(_saved_cases(options.store, examiner, state.tally.notes))
         for space in check.spaces(terms, setting):
             state.try_space(space, math.ceil(space.fits * PROFILES[options.profile]), options.seed)
+    if state.broken is not None and state.tally.counterexample is None:
+        with contextlib.suppress(_Done):
+            state.pursue(state.broken)
     return state.tally.result(statistical=state.confirmer.statistical)
 
 

@@ -39,7 +39,7 @@ class Tally:
         self.counterexample = Counterexample(
             check=self.examiner.check.id,
             subject=str(terms.subject.name),
-            claim=terms.claim and terms.claim._evaluated(*case.sample.X.shape, len(case.replaced)),
+            claim=terms.claim and self.examiner.check.pin(case, terms.claim),
             kind=finding.kind,
             message="; ".join(filter(None, parts)),
             observed=None if sides is None else sides.observed.lower,
@@ -57,6 +57,7 @@ class Tally:
         decided = counts[Status.HELD] + counts[Status.VIOLATED]
         undecided = counts[Status.UNDECIDED] + counts[Status.BROKEN]
         notes = list(self.notes)
+        statistical |= check.redraw is not None
         if example is not None:
             verdict = Verdict.FAILED
         elif check.kind == "measurement" and self.closest is not None:

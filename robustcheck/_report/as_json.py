@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from robustcheck import __version__
 from robustcheck._cases import counterexample
 from robustcheck._engine.results import Result
 from robustcheck._report.report import Report
 from robustcheck._subjects import declarations
+from robustcheck._version import __version__
 
 VERSION = 1
 

@@ -49,7 +49,7 @@ def coverage(result: Result) -> str:
         if result.closest is not None and result.kind == "claim":
             line += f", closest {result.closest:.3g} of the bound"
         if result.evidence == "statistical":
-            line += "; some runs failed, but no more often than the subject may"
+            line += "; a case counts as held if it fails no more often than the subject may"
     else:
         line = ""
     return printable("; ".join(filter(None, [line, result.note])))
@@ -66,7 +66,9 @@ def case_summary(case: Case, found_at: tuple[int, int]) -> str:
     parts = [count(rows, "row"), count(dim, "column")]
     if case.replaced:
         parts.append(f"{len(case.replaced)} replaced")
-    if case.radius:
+    if case.averaged:
+        parts.append(f"moved by at most {case.train_radius:g} on average")
+    elif case.radius:
         moves = f", {case.moves} moves" if case.task == "regression" else ""
         radii = f"train radius {case.train_radius:g}, test radius {case.test_radius:g}"
         parts.append(f"{radii}, norm {case.norm:g}{moves}")
@@ -125,7 +127,10 @@ def conclusion(report: "Report") -> str:
     if failed or untested:
         parts = [f"{count(failed, 'check')} failed"] * bool(failed)
         parts += [f"{count(untested, 'check')} went untested"] * bool(untested)
-        return f"Not ok: {' and '.join(parts)}."
+        sentence = f"Not ok: {' and '.join(parts)}."
+        if any(result.kind == "claim" for result in report.failures):
+            sentence += " A false claim is a bug only if the estimator's authors made it."
+        return sentence
     if not claims:
         return "The contract holds. No claim was checked, so this says nothing about robustness."
     return "Ok: no violation was found. A pass is evidence, not proof."

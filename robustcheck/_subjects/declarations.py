@@ -6,10 +6,12 @@ import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, get_args
 
 from robustcheck._arguments import InvalidArgument, one_of, show
-from robustcheck._subjects.claims import CLAIMS, Claim
+from robustcheck._measures.populations import Population
+from robustcheck._subjects.claims import CLAIMS
+from robustcheck._subjects.claims.base import Claim
 
 
 def parse_value(text: str) -> Any:
@@ -50,12 +52,17 @@ def parse_claim(text: str) -> Claim:
                 f"The claim {text!r} has {item!r} where key=value belongs; "
                 "join the items of a list with +, and write decimals with a point."
             )
-        key = key.strip().replace("-", "_") if equals else dataclasses.fields(kind)[0].name
+        key = key.strip().replace("-", "_") if equals else _fields(kind)[0].name
         if key in fields:
             raise InvalidArgument(f"The claim {text!r} sets {key} twice; keep one.")
         parts = [parse_value(part) for part in re.split(r"(?<!\de)\+", value)]
         fields[key] = parts[0] if len(parts) == 1 else tuple(parts)
     return _build(kind, fields)
+
+
+def _fields(kind: type[Claim]) -> list[dataclasses.Field[Any]]:
+    """Return the fields in the order of the constructor's arguments."""
+    return sorted(dataclasses.fields(kind), key=lambda field: field.kw_only is True)
 
 
 def _kind(name: object) -> type[Claim]:
@@ -87,6 +94,8 @@ def to_json(claim: Claim) -> dict[str, Any]:
 def _encode(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_encode(item) for item in value]
+    if isinstance(value, Population):
+        return population_to_json(value)
     if callable(value):
         return f"<function {getattr(value, '__name__', type(value).__name__)}>"
     if value is None or isinstance(value, bool | int | str):
@@ -104,10 +113,28 @@ def from_json(value: object) -> Claim:
     def decode(item: Any) -> Any:
         if isinstance(item, list):
             return tuple(map(decode, item))
+        if isinstance(item, dict):
+            return population_from_json(item)
         return parse_value(item) if isinstance(item, str) else item
 
     fields = {key: decode(item) for key, item in value.items() if key != "name"}
     return _build(_kind(value.get("name")), fields)
+
+
+def population_to_json(population: Population) -> dict[str, Any]:
+    """Return a population as JSON values."""
+    fields = {key: _encode(value) for key, value in vars(population).items()}
+    return {"name": type(population).__name__} | fields
+
+
+def population_from_json(value: Any) -> Population:
+    """Read what `population_to_json` wrote."""
+    kinds = {kind.__name__: kind for kind in get_args(Population)}
+    try:
+        fields = dict(value)
+        return kinds[one_of("population", fields.pop("name", None), kinds)](**fields)
+    except (TypeError, ValueError) as error:
+        raise InvalidArgument(f"population={show(value)} is not one of ours: {error}") from None
 
 
 def describe(claim: Claim) -> str:
@@ -117,9 +144,10 @@ def describe(claim: Claim) -> str:
     "Breakdown(0.1, where='y')"
     """
     parts = []
-    for field in dataclasses.fields(claim):
+    for field in _fields(type(claim)):
         value = getattr(claim, field.name)
         if value != field.default:
             text = _encode(value) if callable(value) or isinstance(value, Fraction) else repr(value)
+            text = f"[{len(value)} given]" if field.name == "populations" else text
             parts.append(f"{field.name}={text}" if field.kw_only else text)
     return f"{type(claim).__name__}({', '.join(parts)})"

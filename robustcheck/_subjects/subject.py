@@ -9,7 +9,8 @@ import numpy as np
 
 from robustcheck._arguments import InvalidArgument, flag, number, one_of, show
 from robustcheck._subjects.adapters import is_estimator, named_keywords
-from robustcheck._subjects.claims import CLAIMS, Claim
+from robustcheck._subjects.claims import CLAIMS
+from robustcheck._subjects.claims.base import Claim
 from robustcheck._subjects.domain import Domain
 from robustcheck._tasks.losses import LABELLED, TASKS
 

@@ -1,0 +1,1 @@
+"""The gate: binds the checks in the package to the reference estimators, or to --estimator."""

@@ -1,0 +1,154 @@
+"""The reference estimators, each with what is proved of it. Declare your own in the same way."""
+
+import math
+from functools import partial
+
+import robustcheck as rc
+from robustcheck import bounds, estimators
+
+ALL_NORMS = (1, 2, math.inf)
+
+# Small moves of every row: Awasthi, Balakrishnan and Vijayaraghavan.
+
+robust_erm_mean = rc.Subject(
+    estimators.robust_erm_mean,
+    name="robust_erm_mean",
+    task="mean",
+    claims=[rc.RobustERM(norms=ALL_NORMS)],
+)
+robust_erm_regression = rc.Subject(
+    partial(estimators.robust_erm_regression, intercept=True),
+    name="robust_erm_regression",
+    task="regression",
+    claims=[rc.RobustERM(norms=ALL_NORMS)],
+)
+robust_erm_classifier = rc.Subject(
+    estimators.robust_erm_classifier,
+    name="robust_erm_classifier",
+    task="classification",
+    claims=[rc.RobustERM(norms=(2, math.inf))],
+)
+plain_erm = rc.Subject(
+    estimators.plain_erm, name="plain_erm", task="classification", claims=[rc.PlainERM()]
+)
+
+# Theorem 13. The default populations have at most 5 columns here, and radii of at most 1.
+reduced_mean = rc.Subject(
+    estimators.train_test_robust(estimators.robust_erm_mean),
+    name="train_test_robust(robust_erm_mean)",
+    task="mean",
+    claims=[
+        rc.TrainTestRobust(
+            factor=bounds.squared_loss_factor(1),
+            slack=bounds.mean_slack(5, 500, sigma=1, train_radius=1, test_radius=1),
+            samples=500,
+        )
+    ],
+)
+# Theorem 11. Its factor is proved; it gives no sample size, so the slack is only measured.
+reduced_regression = rc.Subject(
+    estimators.train_test_robust(estimators.robust_erm_regression),
+    name="train_test_robust(robust_erm_regression)",
+    task="regression",
+    claims=[
+        rc.TrainTestRobust(factor=bounds.squared_loss_factor(1), slack=0.02, samples=500),
+        rc.TrainTestRobust(factor=1, slack=0.05, samples=500, oracle="weak"),
+    ],
+)
+
+# Theorems 4 and 23 leave their constants open. These are only measured, for this code.
+hinge = rc.Subject(
+    partial(estimators.iterative_hinge, outlier_removal="none"),
+    name="iterative_hinge(none)",
+    task="classification",
+    claims=[rc.TrainTestRobust(factor=2, slack=0.02, samples=1000)],
+)
+filtered_hinge = rc.Subject(
+    estimators.iterative_hinge,
+    name="iterative_hinge(filter)",
+    task="classification",
+    claims=[rc.TrainTestRobust(factor=2, slack=0.02, samples=2000, train_fraction=0.02)],
+)
+semidefinite_hinge = rc.Subject(
+    partial(estimators.iterative_hinge, outlier_removal="semidefinite"),
+    name="iterative_hinge(semidefinite)",
+    task="classification",
+    claims=[rc.TrainTestRobust(factor=2, slack=0.02, samples=300, train_fraction=0.02)],
+    domain=rc.Domain(max_dim=2),
+)
+
+# Outliers and transport: Steinhardt, Zhu and Jiao. The explicit constants are this project's.
+
+trimmed_mean = rc.Subject(
+    estimators.trimmed_mean,
+    name="trimmed_mean",
+    task="mean",
+    claims=[
+        rc.Resilient(0.49, per_coordinate=True),
+        rc.KappaRobust(lambda rows, outliers: outliers / (rows - 2 * outliers)),
+        rc.TransportRobust(lambda e: math.sqrt(2 / (1 - 2 * e)), cost="l0"),
+    ],
+)
+MEDIAN_CLAIMS = [
+    rc.Breakdown(0.49),
+    rc.KappaRobust(lambda rows, outliers: rows / (rows - 2 * outliers)),
+]
+median = rc.Subject(estimators.median, name="median", task="mean", claims=MEDIAN_CLAIMS)
+geometric_median = rc.Subject(
+    estimators.geometric_median, name="geometric_median", task="mean", claims=MEDIAN_CLAIMS
+)
+spectral_filter = rc.Subject(
+    estimators.spectral_filter,
+    name="spectral_filter",
+    task="mean",
+    claims=[rc.DimensionFree(0.25, constant=estimators.filter_constant)],
+)
+tukey_median = rc.Subject(
+    estimators.tukey_median,
+    name="tukey_median",
+    task="mean",
+    claims=[rc.Breakdown(0.16)],
+    domain=rc.Domain(max_dim=2, max_rows=100),
+)
+tv_projection = rc.Subject(
+    estimators.tv_projection,
+    name="tv_projection",
+    task="mean",
+    claims=[rc.Resilient(0.49, factor=2)],
+    domain=rc.Domain(max_rows=9),
+)
+halfspace_projection = rc.Subject(
+    estimators.halfspace_projection,
+    name="halfspace_projection",
+    task="mean",
+    claims=[rc.Resilient(0.49, factor=2)],
+    domain=rc.Domain(max_dim=2, max_rows=200),
+)
+# The plain mean withstands no outlier, but it is the best there is under measurement error.
+plain_mean = rc.Subject(
+    lambda X: X.mean(axis=0), name="plain_mean", task="mean", claims=[rc.TransportRobust(1)]
+)
+
+
+def few_outliers(rows, dim):
+    """These two estimators search all subsets, so the gate keeps the subsets few."""
+    return min(estimators.searchable_outliers(rows, dim), 2 if rows <= 20 else 1)
+
+
+SUBSET_CLAIMS = [rc.Breakdown(few_outliers), rc.Resilient(few_outliers)]
+resilient_regression = rc.Subject(
+    estimators.resilient_regression,
+    name="resilient_regression",
+    task="regression",
+    claims=SUBSET_CLAIMS,
+    domain=rc.Domain(max_rows=60, max_dim=3),
+)
+resilient_covariance = rc.Subject(
+    estimators.resilient_covariance,
+    name="resilient_covariance",
+    task="covariance",
+    claims=SUBSET_CLAIMS,
+    domain=rc.Domain(max_rows=80, max_dim=3),
+)
+
+REFERENCES = [each for each in list(vars().values()) if isinstance(each, rc.Subject)]
