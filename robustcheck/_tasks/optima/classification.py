@@ -12,13 +12,11 @@ import numpy as np
 
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.balls import WInf
+from robustcheck._measures.integers import integers
 from robustcheck._measures.sample import Sample, labels, masses
 from robustcheck._tasks import classification
 from robustcheck._tasks.model import Model, Optimum
-from robustcheck._tasks.optima.exact import integers
-from robustcheck._tasks.optima.separation import Separator
-
-_BUDGET = 1_000_000  # steps, not seconds, so that the answer is the same on a busy machine
+from robustcheck._tasks.optima.separation import BUDGET, Separator
 
 Rows = frozenset[int]
 
@@ -38,7 +36,7 @@ class _Search:
 
     def __init__(self, sample: Sample, ball: WInf, intercept: bool) -> None:
         self.sample, self.ball = sample, ball
-        self.weights = integers(masses(sample))
+        self.weights: list[int] = integers(masses(sample))[0].tolist()
         self.separator = Separator(sample, ball, intercept)
         self.conflicts: list[Rows] = []
         self.upper = sum(self.weights)
@@ -62,7 +60,7 @@ class _Search:
         """Search until the best classifier is proved optimal, and return the lower bound."""
         queue: list[tuple[int, int, Rows, Rows]] = [(0, 0, Rows(), Rows())]
         proved, count = self.upper, 0
-        while queue and queue[0][0] < self.upper and self.separator.steps < _BUDGET:
+        while queue and queue[0][0] < self.upper and self.separator.steps < BUDGET:
             promised, _, dropped, kept = heapq.heappop(queue)
             bound, choices = self._bound(dropped, kept)
             if bound > promised:
@@ -109,7 +107,7 @@ class _Search:
         left = np.ones(self.sample.rows, dtype=bool)
         left[list(dropped)] = False
         sound, known = True, len(self.conflicts)
-        while left.any() and self.separator.steps < _BUDGET:
+        while left.any() and self.separator.steps < BUDGET:
             model, conflict, proved = self.separator.separate(np.flatnonzero(left))
             if model is not None:
                 self.offer(model)

@@ -7,6 +7,7 @@ import numpy as np
 from robustcheck._measures.arithmetic import Array
 
 EPS = float(np.finfo(float).eps)
+GAP = 2e-8  # the relative gap at which no further solver is tried
 
 
 def power_of_two(sizes: Array) -> Array:
@@ -35,13 +36,6 @@ def product(A: Array, B: Array) -> tuple[Array, Array]:
     tail_a, tail_b = A - head_a, B - head_b
     error = (inner + 1) * EPS * (np.abs(head_a) @ np.abs(tail_b) + np.abs(tail_a) @ np.abs(B))
     return head_a @ head_b + (head_a @ tail_b + tail_a @ B), error
-
-
-def integers(values: Array) -> list[int]:
-    """Return `values` times the least power of two that makes them all whole."""
-    ratios = [value.as_integer_ratio() for value in values.tolist()]
-    common = max(below for _, below in ratios)
-    return [above * (common // below) for above, below in ratios]
 
 
 def relations(vectors: list[list[int]]) -> list[list[int]]:

@@ -28,15 +28,16 @@ class Frame:
     penalty: Array  # z -> radius * w
     basis: Array  # z -> w, followed by b if there is one
     error: float  # bounds the rounding in these maps, for a unit z
+    lengths: Array  # bounds the root mean square of each column of the design
 
     def scores(self, z: Array) -> Array:
         """Return X w + b."""
         result: Array = self.table @ (self.white @ z)
         return result
 
-    def pull(self, values: Array) -> Array:
-        """Return the gradient of values.scores(z)."""
-        result: Array = values @ self.table @ self.white
+    def pull(self, values: Array, index: Array | slice = slice(None)) -> Array:
+        """Return the gradient of values.scores(z)[index]."""
+        result: Array = values @ self.table[index] @ self.white
         return result
 
     def rows(self, index: Array | slice = slice(None)) -> Array:
@@ -61,16 +62,17 @@ def whiten(table: Array, weights: Array, radius: float, dim: int) -> Frame:
     lengths = np.sqrt(gram.diagonal())
     in_range = 1e-140 < lengths.min() <= lengths.max() < 1e140
     values, vectors = np.linalg.eigh(gram / lengths / lengths[:, None] if in_range else 0 * basis)
+    unit = lengths
     if values[0] < _MILD:
         roots = np.sqrt(weights)[:, None]
         basis = _rough_basis(np.concatenate([roots * table, penalty]))
         table, errors = product(table, basis)
         penalty, error = penalty @ basis, float(np.linalg.norm(roots * errors))
         values, vectors = np.linalg.eigh(_gram(table, weights, penalty))
-        lengths = np.ones(len(values))
-    white = vectors / np.sqrt(values) / lengths[:, None]
+        unit = np.ones(len(values))
+    white = vectors / np.sqrt(values) / unit[:, None]
     error = (error + (len(table) + size) * EPS) / np.sqrt(values.min(initial=1))
-    return Frame(table, white, penalty @ white, basis @ white, error)
+    return Frame(table, white, penalty @ white, basis @ white, error, lengths + 1e-140)
 
 
 def _gram(table: Array, weights: Array, penalty: Array) -> Array:

@@ -1,16 +1,17 @@
 """The location with the least robust squared loss."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from robustcheck._measures.arithmetic import Array, dual, norms
+from robustcheck._measures.arithmetic import Array, dual, norms, steepest
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.sample import Sample
 from robustcheck._tasks import mean
 from robustcheck._tasks.model import Model, Optimum
 from robustcheck._tasks.optima import cones
-from robustcheck._tasks.optima.exact import shaved
+from robustcheck._tasks.optima.exact import GAP, shaved
 
 
 def best_location(sample: Sample, ball: WInf) -> Optimum:
@@ -24,20 +25,30 @@ def best_location(sample: Sample, ball: WInf) -> Optimum:
     # Measuring from a row keeps the offset out of the sum.
     centre = X[weights.argmax()] / 2
     centre = 2 * (centre + weights @ (X / 2 - centre))
+    for location, excess in _attempts(X, weights, centre, radius, order):
+        upper = float(mean.loss(sample, Model(location), ball))
+        if excess <= GAP * upper:
+            break
+    return Optimum(location, 0.0, shaved(upper - max(excess, 0), sample.rows + sample.dim), upper)
+
+
+def _attempts(
+    X: Array, weights: Array, centre: Array, radius: float, order: float
+) -> Iterator[tuple[Array, float]]:
+    """Yield locations by ever slower methods, each with a bound on its excess loss."""
     if order > 2:
         location, steps = _by_medians(X, weights, centre, radius, order)
         gaps = X - location
         slope = weights @ (gaps + steps * np.sign(gaps))
         # A row that sits on the location may move either way.
-        excess = (np.maximum(np.abs(slope) - weights @ (steps * (gaps == 0)), 0) ** 2).sum()
-    else:
-        location, units = _by_clarabel(X, weights, centre, radius, order)
+        yield location, (np.maximum(np.abs(slope) - weights @ (steps * (gaps == 0)), 0) ** 2).sum()
+        return
+    for method in (_by_weiszfeld, _by_clarabel) if order == 2 else (_by_clarabel,):
+        location, units = method(X, weights, centre, radius, order)
         gaps = X - location
         units /= np.maximum(norms(units, order), 1)[:, None]
         missed = weights @ (norms(gaps, dual(order)) - (units * gaps).sum(axis=1))
-        excess = 2 * radius * missed + ((weights @ (gaps + radius * units)) ** 2).sum()
-    upper = float(mean.loss(sample, Model(location), ball))
-    return Optimum(location, 0.0, shaved(upper - max(excess, 0), sample.rows + sample.dim), upper)
+        yield location, 2 * radius * missed + ((weights @ (gaps + radius * units)) ** 2).sum()
 
 
 def _by_medians(
@@ -76,24 +87,62 @@ def _median(X: Array, pulls: Array, centre: Array) -> Array:
     return pool[:, rows].copy()
 
 
+def _by_weiszfeld(
+    X: Array, weights: Array, centre: Array, radius: float, order: float
+) -> tuple[Array, Array]:
+    """Return the optimum for q = 2, and the direction of each row's worst move.
+
+    Each step bounds the distance to every row by a quadratic, except to the nearest. That one is
+    kept exact, or the steps would stall beside it.
+    """
+    location = centre
+    for _ in range(100):
+        gaps = X - location
+        lengths = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
+        nearest = lengths.argmin()
+        tied = (X[nearest] == X).all(axis=1)
+        pulls = np.where(tied, 0, radius * weights / lengths)
+        stiffness, grip = 1 + pulls.sum(), radius * (weights @ tied)
+        force = centre - location + pulls @ gaps - stiffness * gaps[nearest]
+        strength = max(np.sqrt(force @ force), grip)
+        location, before = X[nearest] + force * (1 - grip / strength) / stiffness, location
+        if not stiffness * np.abs(location - before).max() > 1e-8 * radius:
+            break
+    units = steepest(X - location, order)
+    units[tied] = -force / strength
+    return location, units
+
+
 def _by_clarabel(
     X: Array, weights: Array, centre: Array, radius: float, order: float
 ) -> tuple[Array, Array]:
     """Return the optimum for q = 1 or 2, and the direction of each row's worst move."""
-    from scipy import sparse
+    import clarabel
+    from scipy.sparse import csc_matrix
 
     rows, dim = X.shape
-    gaps = X - centre
-    # The optimum is within the radius of the centre, so the loss changes by at most about this.
-    scale = radius + weights @ norms(gaps, dual(order))
     V, T, norm_cones = cones.norm_cone(dim, dual(order))
-    A = sparse.hstack(
-        [sparse.kron(np.ones((rows, 1)), sparse.csc_matrix(V)), sparse.kron(sparse.eye(rows), -T)],
-        format="csc",
-    )
-    squares = np.append(np.full(dim, scale / radius), np.zeros(rows))
-    linear = np.append(np.zeros(dim), weights)
+    reaches = norms(X - centre, dual(order))
+    b = (X - centre) @ V.T
+    if order == 1:
+        # The optimum is within the radius of the centre, so few coordinates can be the largest.
+        row, side = np.nonzero(b + reaches[:, None] <= 2 * radius)
+        norm_cones = [clarabel.NonnegativeConeT(len(row))]
+    else:
+        row, side = np.divmod(np.arange(b.size), len(V))
+        norm_cones *= rows
+    # The variables are the changes in the location and in each row's distance, in this unit.
+    unit = min(radius, reaches.max()) or radius
+    entries = np.append(V.sum(axis=1)[side], -T[side, 0])
+    places = np.tile(np.arange(len(row)), 2), np.append(np.abs(V).argmax(axis=1)[side], dim + row)
     x, multipliers = cones.solve(
-        squares, linear, A, (gaps @ V.T).ravel() / scale, norm_cones * rows
+        np.append(np.full(dim, unit / radius), np.zeros(rows)),
+        np.append(np.zeros(dim), weights),
+        csc_matrix((entries, places), shape=(len(row), dim + rows)),
+        (b[row, side] + T[side, 0] * reaches[row]) / unit,
+        norm_cones,
     )
-    return centre + scale * x[:dim], -multipliers.reshape(rows, -1) @ V / weights[:, None]
+    prices = np.zeros_like(b)
+    prices[row, side] = multipliers
+    # A row's multipliers should add up to its weight, and dividing by their sum is more accurate.
+    return centre + unit * x[:dim], -prices @ V / np.maximum(prices @ T, 1e-300)

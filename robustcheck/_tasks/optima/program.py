@@ -25,6 +25,10 @@ class Program:
         """Return the most by which a move changes a residual."""
         return float(norms(self.c + self.B @ z, self.order)) + self.floor
 
+    def loss(self, z: Array, residuals: Array) -> float:
+        """Return the objective at `z`, given its residuals."""
+        return float(self.weights @ (np.abs(residuals) + self.reach(z)) ** 2)
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:

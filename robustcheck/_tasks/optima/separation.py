@@ -11,11 +11,13 @@ import numpy as np
 
 from robustcheck._measures.arithmetic import Array, dual, norms, steepest
 from robustcheck._measures.balls import WInf
+from robustcheck._measures.integers import integers
 from robustcheck._measures.sample import Sample, labels
 from robustcheck._tasks.optima import cones
-from robustcheck._tasks.optima.exact import EPS, integers, relations
+from robustcheck._tasks.optima.exact import EPS, relations
 from robustcheck._tasks.optima.frame import design, whiten
 
+BUDGET = 1_000_000  # steps, not seconds, so that the answer is the same on a busy machine
 _TIE = 1e-9  # a margin, in the frame, that is too thin to find in floats
 
 
@@ -42,7 +44,20 @@ class Separator:
         return model
 
     def separate(self, kept: Array) -> tuple[Array | None, Array, bool]:
-        """Return a classifier for the rows `kept`, or else a conflict and whether it is proved.
+        """Return a classifier for the rows `kept`, or else a conflict and whether it is proved."""
+        # A conflict in a slightly smaller ball has room to spare, and floats can confirm it.
+        for shrink in (1 - 1e-5, 1.0) if self.ball.radius else (1.0,):
+            z, mix, moves = self._closest(kept, shrink)
+            if z is not None:
+                return self.frame.basis @ z, kept[:0], True
+            conflict = kept[mix > 0]
+            if shrink < 1 and self._clear(conflict, mix[mix > 0] * -self.rows[conflict, -1]):
+                return None, conflict, True
+        proved = self._exact(conflict, moves)
+        return None, conflict if proved is None else proved, proved is not None
+
+    def _closest(self, kept: Array, shrink: float) -> tuple[Array | None, Array, Array]:
+        """Return a classifier if one is found, the weights of the rows, and the moves in use.
 
         Nonnegative least squares finds the combination that comes closest to cancelling, and what
         is left of it is the classifier. Moves are added as they prove to be needed.
@@ -50,41 +65,59 @@ class Separator:
         from scipy.optimize import nnls
 
         rows, penalty, order = self.rows[kept], self.frame.penalty, self.ball.norm
-        moves = self.moves
+        count, moves = len(kept), self.moves
+        target = np.append(np.zeros(rows.shape[1]), 1.0)
         for _ in range(20 + 10 * self.dim):
-            system = np.zeros((rows.shape[1] + 1, len(kept) + len(moves)))
-            system[:-1, : len(kept)], system[-1, : len(kept)] = rows.T, 1
-            system[:-2, len(kept) :], system[-2, len(kept) :] = -(moves @ penalty).T, 1
+            system = np.zeros((len(target), count + len(moves)))
+            system[:-1, :count], system[-1, :count] = rows.T, 1
+            system[:-2, count:], system[-2, count:] = -shrink * (moves @ penalty).T, 1
             self.steps += 50 + system.size * len(system) // 200
             try:
-                mix, distance = nnls(system, np.eye(len(system))[-1], maxiter=30 * len(system))
-            except RuntimeError:
-                return None, kept, False
+                mix, distance = nnls(system, target, maxiter=30 * len(system))
+            except (RuntimeError, ValueError):  # it cycled, or the frame overflowed
+                return None, np.ones(count), moves[:0]
             if distance < _TIE:
                 break
             z = system[:-2] @ mix
-            reach = norms(penalty @ z, dual(order))
-            if (rows @ np.append(z, reach)).min() > distance**2 / 16:
-                return self.frame.basis @ z, kept[:0], True
+            margin = (rows[:, :-1] @ z / -rows[:, -1]).min()
             move = steepest(penalty @ z, order)
+            reach = move @ penalty @ z
+            if margin - reach > distance**2 / 16:
+                return z, mix[:count], moves[:0]
+            if margin > shrink * reach + distance**2 / 8:
+                break  # the rows survive only the smaller ball
             if order not in (1, math.inf):
                 move *= 1 - 4 * (self.dim + 4) * EPS  # inside the ball despite rounding
             moves = np.concatenate([moves, move[None]])
-        conflict, used = kept[mix[: len(kept)] > 0], mix[len(kept) :] > 0
-        fresh = np.flatnonzero(used)
-        self.moves = np.concatenate([self.moves, moves[fresh[fresh >= len(self.moves)]]])
-        proved = self._recheck(conflict, moves[fresh])
-        return None, conflict if proved is None else proved, proved is not None
+        used = np.flatnonzero(mix[count:])
+        self.moves = np.concatenate([self.moves, moves[used[used >= len(self.moves)]]])
+        return None, mix[:count], moves[used]
 
-    def _recheck(self, conflict: Array, moves: Array) -> Array | None:
-        """Return the rows of a combination that cancels exactly, if there is one."""
+    def _clear(self, conflict: Array, mix: Array) -> bool:
+        """Return whether the mean of y x under `mix` lies in the ball, rounding allowed for."""
+        points = self.signed[conflict, : self.dim]
+        if self.signed.shape[1] > self.dim:
+            # The intercept cancels when the classes weigh the same, and so does any offset.
+            y = self.signed[conflict, -1]
+            if y.min() == y.max():
+                return False
+            mix = mix / np.where(y > 0, mix @ (y > 0), mix @ (y < 0))
+            points = points - np.outer(y * y[0], points[0])
+        mix = mix / mix.sum()
+        rounding = 4 * (len(mix) + self.dim + 4) * EPS * (mix @ np.abs(points))
+        return bool(norms(np.abs(mix @ points) + rounding, self.ball.norm) < self.ball.radius)
+
+    def _exact(self, conflict: Array, moves: Array) -> Array | None:
+        """Return the rows of a combination that cancels in integers, if there is one."""
         system = np.zeros((len(conflict) + len(moves), self.signed.shape[1] + 1))
         system[: len(conflict), :-1], system[: len(conflict), -1] = self.signed[conflict], -1
         system[len(conflict) :, : self.dim] = -self.ball.radius * moves
         system[len(conflict) :, -1] = 1
-        self.steps += system.size * len(system) * (8 + len(system)) // 16
-        vectors = [list(row) for row in zip(*map(integers, system.T), strict=True)]
-        for mix in relations(vectors):
+        work = system.size * len(system) * (8 + len(system)) // 16
+        self.steps += work
+        if not 0 < work < BUDGET:
+            return None
+        for mix in relations(integers(system)[0].tolist()):
             if min(mix) >= 0:
                 rows: Array = conflict[[weight > 0 for weight in mix[: len(conflict)]]]
                 return rows
