@@ -1,16 +1,19 @@
 """The losses by which the strong and the weak oracle judge a model."""
 
-import itertools
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, one_of, rational, show
-from robustcheck._measures.arithmetic import precise
+from robustcheck._measures.arithmetic import Array, norms, precise
 from robustcheck._measures.balls import TV, WInf, require_ball
+from robustcheck._measures.bottleneck import wasserstein_inf
 from robustcheck._measures.coupling import paired, rows_beyond
-from robustcheck._measures.sample import Sample, points, rational_weights
+from robustcheck._measures.sample import Sample, masses
+from robustcheck._measures.transport import wasserstein
+from robustcheck._measures.variation import exact_total_variation
 from robustcheck._tasks.losses import (
     LOSS_TASKS,
     as_model,
@@ -68,7 +71,7 @@ def weak_loss(
     if family is None:
         with np.errstate(over="ignore", invalid="ignore"):
             value = float(loss(task, corrupted, fitted, train_ball, test_ball))
-        if np.isfinite(value):
+        if math.isfinite(value):
             return value
         return float(loss(task, corrupted, fitted, train_ball, test_ball, lift=precise))
     found = candidates(corrupted, train_ball, family, task=task)
@@ -97,9 +100,23 @@ def candidates(
 
 
 def _within(p: Sample, q: Sample, ball: WInf | TV, task: str) -> bool:
-    if not paired(p, q):
-        return False
-    if isinstance(ball, WInf):
-        return not rows_beyond(p, q, task_ball(ball, task)).any()
-    changed = (points(p) != points(q)).any(axis=1)
-    return sum(itertools.compress(rational_weights(p), changed)) <= rational(ball.fraction)
+    """Decide exactly where pairing the rows in order is enough, and otherwise up to rounding."""
+    if isinstance(ball, TV):
+        return exact_total_variation(p, q) <= rational(ball.fraction)
+    if ball.radius == 0:
+        return exact_total_variation(p, q) == 0
+    ball = task_ball(ball, task)
+    if paired(p, q) and not rows_beyond(p, q, ball).any():
+        return True
+    if p.y is not None and q.y is not None and ball.moves == "features":
+        # Space the distinct labels so widely that no move within the ball can change one.
+        spaced = 2 * ball.radius * np.unique(np.append(p.y, q.y), return_inverse=True)[1]
+        p = Sample(p.X, spaced[: p.rows], weights=masses(p))
+        q = Sample(q.X, spaced[p.rows :], weights=masses(q))
+    elif ball.moves == "separate" and ball.norm != math.inf:
+        # Two budgets make no l_q norm, so ask for a transport plan that uses no forbidden pair.
+        def forbidden(a: Array, b: Array) -> float:
+            return float(max(norms((a - b)[:-1], ball.norm), abs(a[-1] - b[-1])) > ball.radius)
+
+        return wasserstein(p, q, cost=forbidden) == 0
+    return wasserstein_inf(p, q, norm=ball.norm) <= ball.radius

@@ -148,7 +148,8 @@ def _mean_loss(population: GaussianMean, model: Model, balls: list[WInf], lift: 
     # Equal columns are integrated once.
     counts = Counter(zip(shortened(gaps / scale), shortened(sigma / scale), strict=True))
     expected = _mean_length if orders == {2} else _mean_largest
-    size = expected(*np.array(list(counts)).T, np.array(list(counts.values())))
+    gaps, sigma = np.array(list(counts)).T
+    size = expected(gaps, sigma, np.array(list(counts.values())))
     return plain + 2 * radius * scale * size + radius**2
 
 

@@ -96,7 +96,9 @@ def _halfspace_optimum(
             population, -reach - offset, reach - offset, np.cos(angle), np.sin(angle)
         )
         # Turning by an angle t takes a mass of at most t / (2 pi) out of each class's error set.
-        return np.asarray(value - radii[0] / np.pi)
+        # However far it turns, no classifier predicts the random flips.
+        unavoidable = min(population.noise, 1 - population.noise)
+        return np.asarray(np.maximum(value - radii[0] / np.pi, unavoidable))
 
     angles, turn = _cells(0, np.pi, 16) if population.dim > 1 else (np.array([0, np.pi]), 0.0)
     offsets, slide = _cells(-_OFFSET, _OFFSET, 128) if intercept else (np.zeros(1), 0.0)
@@ -165,8 +167,8 @@ def _shapes(truth: Array, order: float) -> Array:
     if 1 < order < math.inf:
         powers = np.geomspace(min(order, dual(order)) - 1, max(order, dual(order)) - 1, 65)
         shapes.append(sizes.max() * (sizes / sizes.max()) ** powers[:, None])
-    stacked = np.vstack(shapes) * np.sign(truth)
-    return stacked[stacked.any(axis=1)]
+    stacked: Array = np.vstack(shapes) * np.sign(truth)
+    return np.compress(stacked.any(axis=1), stacked, axis=0)
 
 
 def _cells(low: float, high: float, count: int) -> tuple[Array, float]:

@@ -133,23 +133,34 @@ def _sparsify(coef: Array, kappa: float, order: float) -> Array:
     return sparse
 
 
+def _project(coef: Array, kappa: float, order: float) -> Array:
+    """Return the point nearest the unit vector `coef` whose dual norm is at most `kappa`."""
+    if order != math.inf:
+        return np.clip(coef, -kappa, kappa)
+    totals = np.cumsum(np.sort(np.abs(coef))[::-1])
+    level = max(0, ((totals - kappa) / np.arange(1, len(coef) + 1)).max())
+    nearest: Array = coef - np.clip(coef, -level, level)
+    return nearest
+
+
 def _minimise_hinge(
     rows: Array, weights: Array, centre: Array, reach: float, kappa: float, order: float
 ) -> Array | None:
-    """Minimise the weighted mean of max(0, 1 - v.x), or return None if no v is found.
+    """Minimise the weighted mean of max(0, 1 - v.x). Return None if no v is found.
 
     The constraints are ||v - centre||_2 <= reach, ||v||_2 <= 1 and ||v||_q* <= kappa.
     """
     from scipy.optimize import minimize
 
-    if not weights.any():
+    first = _project(centre, kappa, order)
+    if not weights.any() or norms(first - centre, 2) >= reach:
         return None
     weights, dim = weights / weights.sum(), len(centre)
     # The unknowns are in units of `reach`, where the curvature is about 1 in every round. An l_1
     # bound is linear once v is split into its positive and negative parts.
     split = order == math.inf
     basis = reach * (np.hstack([np.eye(dim), -np.eye(dim)]) if split else np.eye(dim))
-    first = np.maximum(np.append(centre, -centre), 0) if split else centre
+    first = np.maximum(np.append(first, -first), 0) if split else first
     limits = (0, None) if split else (-kappa / reach, kappa / reach) if order == 1 else (None, None)
 
     def hinge(z: Array) -> tuple[float, Array]:
