@@ -19,7 +19,7 @@ def solve(squares: Array, linear: Array, A: Any, b: Array, cones: list[Any]) -> 
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.direct_solve_method = "qdldl"
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-9
     size = len(squares)
     index = np.arange(size + 1, dtype=np.int32)
     P = csc_matrix((squares, index[:-1], index), shape=(size, size))

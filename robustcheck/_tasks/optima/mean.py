@@ -29,7 +29,9 @@ def best_location(sample: Sample, ball: WInf) -> Optimum:
         upper = float(mean.loss(sample, Model(location), ball))
         if excess <= GAP * upper:
             break
-    return Optimum(location, 0.0, shaved(upper - max(excess, 0), sample.rows + sample.dim), upper)
+    # One square can overflow when the mean of the squares does not.
+    lower = upper - max(excess, 0) if upper < math.inf else 0.0
+    return Optimum(location, 0.0, shaved(lower, sample.rows + sample.dim), upper)
 
 
 def _attempts(
@@ -76,15 +78,18 @@ def _median(X: Array, pulls: Array, centre: Array) -> Array:
     Between two neighbouring values the slope is zero at the centre, plus the pulls from above,
     minus those from below. The minimiser is the median of these n + 1 points and the n values.
     """
-    rows = len(X)
     if (pulls != pulls[0]).any():
         pulls = np.take_along_axis(np.broadcast_to(pulls, X.shape), X.argsort(axis=0), axis=0)
-    below = np.cumsum(pulls, axis=0)
-    pool = np.empty((X.shape[1], 2 * rows + 1))
-    pool[:, :rows], pool[:, rows] = X.T, centre + below[-1]
-    pool[:, rows + 1 :] = centre[:, None] + (below[-1] - 2 * below).T
-    pool.partition(rows)
-    return pool[:, rows].copy()
+    rows, columns = len(X), np.arange(X.shape[1])
+    values = np.full((len(columns), rows + 1), math.inf)
+    values[:, :rows] = X.T
+    values.sort()
+    net = np.zeros((pulls.shape[1], rows + 1))
+    net[:, 1:] = -2 * pulls.T.cumsum(axis=1)
+    levels = centre[:, None] + (net - net[:, -1:] / 2)
+    passed = np.count_nonzero(values[:, :-1] < levels[:, 1:], axis=1)
+    result: Array = np.minimum(values[columns, passed], levels[columns, passed])
+    return result
 
 
 def _by_weiszfeld(

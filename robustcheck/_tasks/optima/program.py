@@ -76,7 +76,8 @@ def by_clarabel(program: Program) -> Solution:
     entries = np.concatenate([dense[places, columns], np.full(2 * rows, -1.0)])
     places = np.concatenate([places, np.arange(2 * rows).reshape(2, rows).T.ravel()])
     starts = np.concatenate([starts, len(columns) + 2 * np.arange(rows + 1)])
-    A = sparse.csc_matrix((entries, places, starts), shape=(len(dense), len(starts) - 1))
+    layout = places.astype(np.int32), starts.astype(np.int32)  # or SciPy scans them to convert
+    A = sparse.csc_matrix((entries, *layout), shape=(len(dense), len(starts) - 1))
     squares = np.concatenate([np.zeros(dense.shape[1]), program.weights])
     b = np.concatenate([-y - program.floor, y - program.floor, V @ program.c])
     x, multipliers = cones.solve(

@@ -15,7 +15,8 @@ _WARM_UPS = 8
 
 def by_screening(program: Program) -> Solution:
     """Solve `program`, with as few rows left free as will do."""
-    rows, count = len(program.y), 200 + 12 * program.B.shape[1]
+    rows = len(program.y)
+    count = 200 + 12 * program.B.shape[1] + rows // 200
     if rows < 4 * count:
         return by_interior_point(program)
     fixed = _Fixed(program)
@@ -44,8 +45,7 @@ class _Fixed:
         self.program, frame = program, program.frame
         self.signs = np.where(program.y < 0, -1.0, 1.0)
         self.gram = np.eye(program.B.shape[1]) - frame.penalty.T @ frame.penalty
-        self.by_label = frame.pull(program.weights * program.y)
-        self.by_sign = frame.pull(program.weights * self.signs)
+        self.by_label, self.by_sign = frame.pull(program.weights * [program.y, self.signs])
 
     def follow(self, residuals: Array) -> int:
         """Take the signs of `residuals`, and return how many changed."""
@@ -75,7 +75,7 @@ def _warm_up(program: Program, fixed: _Fixed, count: int) -> Array:
     none, loss = np.arange(0), program.loss(z, residuals)
     for _ in range(_WARM_UPS):
         # The kinks of the rows about to change sign add up to this much curvature.
-        near = _smallest(residuals, max(2 * count, len(residuals) // 100))
+        near = _smallest(residuals, 2 * count)
         X, width = program.frame.rows(near), np.abs(residuals[near]).max()
         if not width > 1e-9:
             break
@@ -95,4 +95,8 @@ def _warm_up(program: Program, fixed: _Fixed, count: int) -> Array:
 
 
 def _smallest(residuals: Array, count: int) -> Array:
-    return np.argpartition(np.abs(residuals), min(count, len(residuals) - 1))[:count]
+    """Return about `count` rows with the smallest residuals, judging the cut-off from a few."""
+    sizes, stride = np.abs(residuals), 1 + count // 500
+    few = sizes[::stride]
+    rank = min(count // stride, len(few) - 1)
+    return np.flatnonzero(sizes <= np.partition(few, rank)[rank])
