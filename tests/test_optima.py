@@ -105,6 +105,13 @@ def test_mean_agrees_with_cvxpy(norm, radius):
     assert best.coef == pytest.approx(location, abs=1e-3)
 
 
+@pytest.mark.parametrize("radius", [0, 0.2, 5])
+def test_a_tall_mean_equals_that_of_its_distinct_rows(radius):
+    X = draw(40, 3)[0].round(1)
+    short, tall = (certified(Sample(np.tile(X, (k, 1))), WInf(radius), "mean") for k in (1, 100))
+    assert tall.coef == pytest.approx(short.coef, abs=1e-12)
+
+
 @pytest.mark.parametrize("norm", [2.5, 6])
 def test_mean_in_other_norms_agrees_with_a_direct_search(norm):
     sample, ball = Sample(draw(6, 2)[0]), WInf(1.5, norm=norm)

@@ -13,6 +13,8 @@ from robustcheck._tasks.model import Model, Optimum
 from robustcheck._tasks.optima import cones
 from robustcheck._tasks.optima.exact import GAP, shaved
 
+_TALL = 3000  # rows from which it pays to take the columns one at a time
+
 
 def best_location(sample: Sample, ball: WInf) -> Optimum:
     """Minimise the robust loss of a location.
@@ -23,8 +25,10 @@ def best_location(sample: Sample, ball: WInf) -> Optimum:
     X, weights, radius = sample.X, sample.weights, ball.radius
     order = mean.exact_order(ball, sample.dim)
     # Measuring from a row keeps the offset out of the sum.
-    centre = X[weights.argmax()] / 2
-    centre = 2 * (centre + weights @ (X / 2 - centre))
+    centre = X[weights.argmax()]
+    centre = centre + weights @ (X - centre)
+    if not np.isfinite(centre).all():
+        centre = weights @ X
     for location, excess in _attempts(X, weights, centre, radius, order):
         upper = float(mean.loss(sample, Model(location), ball))
         if excess <= GAP * upper:
@@ -41,9 +45,11 @@ def _attempts(
     if order > 2:
         location, steps = _by_medians(X, weights, centre, radius, order)
         gaps = X - location
-        slope = weights @ (gaps + steps * np.sign(gaps))
-        # A row that sits on the location may move either way.
-        yield location, (np.maximum(np.abs(slope) - weights @ (steps * (gaps == 0)), 0) ** 2).sum()
+        gaps += 0.0  # no negative zeros
+        slope = weights @ gaps + weights @ np.copysign(steps, gaps)
+        grip = weights @ (steps * (gaps == 0))
+        # A row that sits on the location may move either way, and was counted as moving up.
+        yield location, (np.maximum(np.abs(slope - grip) - grip, 0) ** 2).sum()
         return
     for method in (_by_weiszfeld, _by_clarabel) if order == 2 else (_by_clarabel,):
         location, units = method(X, weights, centre, radius, order)
@@ -62,7 +68,10 @@ def _by_medians(
     at a rate of at most 1 / (q - 2), and this is a proximal gradient method.
     """
     if order == math.inf:
-        return _median(X, radius * weights[:, None], centre), radius
+        if len(X) < _TALL:
+            return _median(X, radius * weights[:, None], centre), radius
+        columns = zip(X.T, centre, strict=True)
+        return np.array([_near_median(x, radius * weights, c) for x, c in columns]), radius
     location, pace = centre, (order - 2) / (order - 1)
     for _ in range(min(200, math.ceil(25 / math.log(order - 1)) + 2)):
         pulls = pace * weights[:, None] * mean.outward(np.abs(X - location), radius, order)
@@ -78,7 +87,7 @@ def _median(X: Array, pulls: Array, centre: Array) -> Array:
     Between two neighbouring values the slope is zero at the centre, plus the pulls from above,
     minus those from below. The minimiser is the median of these n + 1 points and the n values.
     """
-    if (pulls != pulls[0]).any():
+    if (pulls != pulls[:1]).any():
         pulls = np.take_along_axis(np.broadcast_to(pulls, X.shape), X.argsort(axis=0), axis=0)
     rows, columns = len(X), np.arange(X.shape[1])
     values = np.full((len(columns), rows + 1), math.inf)
@@ -90,6 +99,14 @@ def _median(X: Array, pulls: Array, centre: Array) -> Array:
     passed = np.count_nonzero(values[:, :-1] < levels[:, 1:], axis=1)
     result: Array = np.minimum(values[columns, passed], levels[columns, passed])
     return result
+
+
+def _near_median(x: Array, pulls: Array, centre: float) -> float:
+    """Return `_median` of one column, sorting only the values that the minimiser can reach."""
+    gaps, reach = x - centre, pulls.sum()
+    near = np.flatnonzero(np.abs(gaps) <= reach)
+    centre += pulls @ (gaps > reach) - pulls @ (gaps < -reach)
+    return float(_median(x[near, None], pulls[near, None], np.array([centre]))[0])
 
 
 def _by_weiszfeld(
