@@ -27,6 +27,7 @@ _MODULES = {
     "_measures.transport": ("wasserstein",),
     "_measures.variation": ("total_variation",),
     "_report.report": ("Report",),
+    "_subjects.claims.behaviour": ("Equivariant", "ExactFit", "Invariant", "Minimizes"),
     "_subjects.claims.outliers": (
         "Breakdown",
         "DimensionFree",
@@ -75,6 +76,10 @@ if TYPE_CHECKING:
     from robustcheck._measures.transport import wasserstein as wasserstein
     from robustcheck._measures.variation import total_variation as total_variation
     from robustcheck._report.report import Report as Report
+    from robustcheck._subjects.claims.behaviour import Equivariant as Equivariant
+    from robustcheck._subjects.claims.behaviour import ExactFit as ExactFit
+    from robustcheck._subjects.claims.behaviour import Invariant as Invariant
+    from robustcheck._subjects.claims.behaviour import Minimizes as Minimizes
     from robustcheck._subjects.claims.outliers import Breakdown as Breakdown
     from robustcheck._subjects.claims.outliers import DimensionFree as DimensionFree
     from robustcheck._subjects.claims.outliers import KappaRobust as KappaRobust

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from robustcheck._cases import own_data
 from robustcheck._cases.families import FAMILIES, draw_clean
-from robustcheck._cases.recipes import MAX_SIZE, Recipe, Setting, generator
+from robustcheck._cases.recipes import MAX_SIZE, Recipe, Setting, generator, pick
 from robustcheck._measures.sample import Sample
 
 # Past this, a claim about a tiny fraction of outliers is left undecided.
@@ -16,11 +17,18 @@ MOST_ROWS = 20_000
 
 def family_names(setting: Setting, *, general: bool = False) -> tuple[str, ...]:
     """Return the families for a setting; with `general`, only those in general position."""
+    if setting.data is not None:
+        return (own_data.FAMILY,)
     return tuple(
         name
         for name, family in FAMILIES.items()
         if (family.general or not general) and (setting.domain.extreme or not family.extreme)
     )
+
+
+def affordable_rows(setting: Setting) -> int:
+    """Return the most rows to ask of any estimator. An exact classifier takes exponential time."""
+    return 16 if setting.task == "classification" and setting.data is None else MOST_ROWS
 
 
 def choose_shape(
@@ -32,6 +40,8 @@ def choose_shape(
     count: Callable[[int, int], int] | None = None,
 ) -> tuple[int, int]:
     """Return rows and columns. With `count`, there are rows enough for at least one outlier."""
+    if setting.data is not None:
+        return _own_shape(recipe, setting, setting.data, most_rows, count)
     domain, shapes = setting.domain, FAMILIES[recipe.family].shapes
     fewest, most, columns = shapes[recipe.size * len(shapes) // (MAX_SIZE + 1)]
     rng = generator(setting.seed, recipe.family, recipe.size, recipe.variant)
@@ -61,6 +71,25 @@ def choose_shape(
     return rows, dim
 
 
+def _own_shape(
+    recipe: Recipe,
+    setting: Setting,
+    data: Sample,
+    most_rows: int,
+    count: Callable[[int, int], int] | None,
+) -> tuple[int, int]:
+    """Keep every column, and take a few rows, half of them or all."""
+    if setting.whole and most_rows == MOST_ROWS:
+        return data.rows, data.dim
+    most = min(data.rows, most_rows, setting.domain.max_rows or data.rows)
+    fewest = max(setting.domain.min_rows, 4 * data.dim + 4)
+    most = min(most, max(fewest, own_data.SEARCH_CELLS // data.dim))
+    rows = min(most, max(fewest, int(most * pick((0, 1 / 8, 1 / 2, 1), recipe.size, MAX_SIZE))))
+    while count is not None and rows < most and not count(rows, data.dim):
+        rows = min(most, 2 * rows)
+    return rows, data.dim
+
+
 def clean_sample(
     recipe: Recipe,
     setting: Setting,
@@ -70,6 +99,11 @@ def clean_sample(
     general: bool = False,
 ) -> Sample:
     """Draw the recipe's clean sample. With `general`, its rows are in general position."""
+    if setting.data is not None:
+        rng = generator(setting.seed, recipe.size, recipe.variant)
+        sample = own_data.subset(setting.data, shape[0], rng)
+        usable = not general or in_general_position(sample)
+        return sample if usable else own_data.without_ties(sample, setting.task, rng)
     single = setting.precision == "float32"
     # Larger offsets would merge rows, or all of them, when the subject rounds its input.
     largest_offset = (2.0**6 if general else 2.0**13) if single else math.inf

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustcheck._cases.case import Case
+from robustcheck._measures.sample import Sample
 from robustcheck._subjects.domain import Domain
 
 # The choices run from 0 to these. Hypothesis mixes constants from the user's modules into draws
@@ -38,6 +39,8 @@ class Setting:
     precision: str = "float64"
     weighted: bool = False
     seed: int = 0
+    data: Sample | None = None  # the user's own clean sample, in place of the families
+    whole: bool = False  # whether every case has all its rows
 
 
 @dataclass(frozen=True)

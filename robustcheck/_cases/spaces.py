@@ -24,7 +24,8 @@ _SPENT = (1, 1, 1, 1, 1, 1, 1 / 2, 0)
 
 def unit_of(clean: Sample, task: str) -> float:
     """Return the length against which radii and distances are measured."""
-    return spread(measured_columns(clean, task)) or 1.0
+    table = measured_columns(clean, task)
+    return spread(table) or float(np.abs(table).max()) or 1.0
 
 
 def furthest(setting: Setting, unit: float) -> float:
@@ -55,7 +56,7 @@ def moved_space(
             train_radius = radius * pick(_TRAIN_SHARES, recipe.split, MAX_LEVEL)
             test_radius = radius - train_radius
         case = replace(
-            _plain_case(recipe, setting, clean),
+            plain_case(recipe, setting, clean),
             train_radius=train_radius,
             test_radius=test_radius,
             norm=norm,
@@ -67,7 +68,9 @@ def moved_space(
         return [replace(case, sample=move_rows(clean, recipe.attack, ball, task, rng))]
 
     attacks = tuple(MOVE_ATTACKS)
-    tight = ("tight",) if task in INSTANCES and setting.domain.degenerate else ()
+    tight = (
+        ("tight",) if task in INSTANCES and setting.domain.degenerate and not setting.data else ()
+    )
     return Space(tight + family_names(setting), attacks, build, fits)
 
 
@@ -86,7 +89,8 @@ def _weighted(clean: Sample, setting: Setting, rng: np.random.Generator) -> Samp
     return Sample(clean.X, clean.y, weights=rng.choice([1, 1, 2, 3, 8], clean.rows))
 
 
-def _plain_case(recipe: Recipe, setting: Setting, clean: Sample) -> Case:
+def plain_case(recipe: Recipe, setting: Setting, clean: Sample) -> Case:
+    """Return the case in which nothing has been done to `clean` yet."""
     seed = int(generator(setting.seed, *vars(recipe).values()).integers(2**31))
     return Case(
         task=setting.task,
@@ -114,7 +118,7 @@ def unattacked_case(
     allowed = count(*shape)
     outliers = min(allowed, max(1, int(allowed * pick(_SPENT, recipe.split, MAX_LEVEL))))
     clean = clean_sample(recipe, setting, shape, outliers=outliers, general=general)
-    return _plain_case(recipe, setting, clean), outliers
+    return plain_case(recipe, setting, clean), outliers
 
 
 def with_outliers(
@@ -163,7 +167,8 @@ def widest_space(setting: Setting, count: Callable[[int, int], int], *, fits: in
     def build(recipe: Recipe) -> Sequence[Case]:
         return whole.build(replace(recipe, size=MAX_SIZE, split=0))
 
-    return Space(("whitened", "spiked", "sparse"), ("tail-deletion", "edge", "shell"), build, fits)
+    families = whole.families if setting.data else ("whitened", "spiked", "sparse")
+    return Space(families, ("tail-deletion", "edge", "shell"), build, fits)
 
 
 def _distances(recipe: Recipe, setting: Setting, clean: Sample) -> list[float]:

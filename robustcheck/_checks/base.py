@@ -105,6 +105,8 @@ class Check:
     # For a statement about sampled data: the same experiment on a fresh sample from this seed.
     redraw: Callable[[Case, int], Case] | None = None
     reducible: bool = True
+    most_success: float = 1  # below 1 if a correct estimator can fail one trial by chance
+    recheck: str = "rechecked in high precision"
     # The claim with each function replaced by its value on the case, as a file must hold it.
     pin: Callable[[Case, Any], Claim] = lambda case, claim: claim._evaluated(
         *case.sample.X.shape, len(case.replaced)

@@ -42,7 +42,10 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
     def build(recipe: Recipe) -> list[Case]:
         dim = 3 if recipe.family == "simplex" else 1
         rows, _ = choose_shape(
-            replace(recipe, family="gaussian"), setting, most_columns=dim, count=terms.outliers
+            replace(recipe, family="gaussian"),
+            replace(setting, data=None),
+            most_columns=dim,
+            count=terms.outliers,
         )
         most = terms.outliers(rows, dim) if dim == 1 else min(terms.outliers(rows, 3), rows // 4)
         if not (outliers := most if recipe.attack == "all-outliers" else min(most, 1)):

@@ -19,7 +19,7 @@ from robustcheck._measures.balls import WInf
 from robustcheck._measures.sample import Sample, labels
 from robustcheck._subjects.claims.train_test import RobustERM
 from robustcheck._tasks.losses import LOSS_TASKS, loss
-from robustcheck._tasks.model import Model, Optimum
+from robustcheck._tasks.model import Model, Optimum, describe_model
 from robustcheck._tasks.optima import robust_erm
 
 
@@ -61,7 +61,8 @@ def _optimum(sample: Sample, ball: WInf, task: str, intercept: bool) -> Optimum:
 def rival(case: Case, sample: Sample, radius: float, like: Model) -> tuple[Model, float]:
     """Return the best model of the same kind as `like` that we find, and a bound below all."""
     optimum = _optimum(sample, case.ball(radius), case.task, like.intercept is not None)
-    return Model(optimum.coef, optimum.intercept), optimum.lower
+    intercept = None if like.intercept is None else optimum.intercept
+    return Model(optimum.coef, intercept), optimum.lower
 
 
 def _compare(case: Case, model: Model, terms: Terms, *, transfer: bool, factor: float) -> Judgement:
@@ -89,7 +90,7 @@ def _compare(case: Case, model: Model, terms: Terms, *, transfer: bool, factor: 
         "robust loss on the clean sample" if transfer else "robust loss",
         bracket(observed),
         bracket(allowed(min(max(lower, 0), upper)), allowed(upper)),
-        f"the rival {_describe(best, model)} has loss {float(upper):.6g}",
+        f"the rival {describe_model(best)} has loss {float(upper):.6g}",
     )
 
 
@@ -102,12 +103,6 @@ def _rounding_floor(case: Case, best: Model, terms: Terms) -> float:
         return terms.rounding(float(norms(sizes, 2)))
     label_size = np.abs(labels(case.sample)).max()
     return terms.rounding(float(sizes @ np.abs(best.coef) + abs(best.intercept or 0) + label_size))
-
-
-def _describe(best: Model, like: Model) -> str:
-    entries = [f"{value:.6g}" for value in best.coef[:6]] + ["..."] * (len(best.coef) > 6)
-    offset = "" if like.intercept is None else f" with intercept {best.intercept:.6g}"
-    return f"[{', '.join(entries)}]{offset}"
 
 
 def _claimed(case: Case, models: Sequence[Model], terms: Terms, *, transfer: bool) -> Judgement:

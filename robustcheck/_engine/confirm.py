@@ -32,7 +32,7 @@ class Confirmer:
         if self.examiner.check.kind != "claim":
             return 1
         # An estimator that ignores its seed fails every trial, so 2/3 lets none of them off.
-        return self.examiner.terms.subject.success or 2 / 3
+        return min(self.examiner.terms.subject.success or 2 / 3, self.examiner.check.most_success)
 
     def screen(self, suspect: Finding) -> Finding:
         """Return `suspect` if it fails often enough on other seeds to be worth confirming."""

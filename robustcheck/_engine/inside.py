@@ -30,6 +30,7 @@ class Outcome:
     warnings: tuple[str, ...] = ()
 
 
+_LOG_BYTES = 2**20
 _loaded: dict[str, Any] = {}
 
 
@@ -51,7 +52,9 @@ def _exit_with(parent: int) -> None:
     import psutil
 
     while psutil.pid_exists(parent):
-        time.sleep(1)
+        time.sleep(0.25)
+        if os.fstat(1).st_size > _LOG_BYTES:  # an estimator that floods must not fill the disk
+            os.ftruncate(1, 0)
     os._exit(1)
 
 
@@ -60,17 +63,20 @@ def load_error() -> tuple[str | None, str] | None:
     return _loaded.get("error")
 
 
-def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int) -> Outcome:
-    """Fit once, on fresh copies of the data and with the global generators seeded."""
+def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str) -> Outcome:
+    """Fit once, on fresh copies of the data and with the global generators seeded.
+
+    `form` is empty, or "refit", or a dtype to use for each array that it holds exactly.
+    """
     os.ftruncate(1, 0)
-    given = tuple(array.copy() for array in data)
+    given = tuple(_copy(array, form) for array in data)
     passed = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in keywords.items()}
     random.seed(seed)
     np.random.seed(seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         try:
-            answer = call(_loaded["fit"], given, passed, seed)
+            answer = call(_loaded["fit"], given, passed, seed, refit=form == "refit")
         except BaseException as error:  # SystemExit too
             return _raised(error)
     try:
@@ -89,6 +95,12 @@ def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int) -> Outcome
         touched=not all(np.array_equal(before, after) for before, after in pairs),
         warnings=tuple(_line(each.category, each.message) for each in caught[:3]),
     )
+
+
+def _copy(array: Array, form: str) -> Array:
+    with np.errstate(invalid="ignore"):
+        cast = array.astype(array.dtype if form in ("", "refit") else form)
+    return cast if np.array_equal(cast, array) else array.copy()
 
 
 def _line(kind: type, message: object) -> str:

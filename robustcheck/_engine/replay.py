@@ -14,7 +14,25 @@ from robustcheck._engine.findings import Examiner, Status
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker import Worker
+from robustcheck._subjects.claims.base import Claim
+from robustcheck._subjects.claims.behaviour import Minimizes
+from robustcheck._subjects.declarations import StoredFunction
 from robustcheck._subjects.subject import Subject, require_subject
+
+
+def _claim(example: Counterexample, subject: Subject) -> Claim | None:
+    """Return the stored claim. A file cannot hold an objective, so that comes from the subject."""
+    claim = example.claim
+    if not (isinstance(claim, Minimizes) and isinstance(claim.objective, StoredFunction)):
+        return claim
+    declared = [each.objective for each in subject.claims if isinstance(each, Minimizes)]
+    named = [each for each in declared if getattr(each, "__name__", "") == claim.objective.name]
+    if not declared:
+        raise InvalidArgument(
+            f"The counterexample is for the objective {claim.objective.name}, which no file can "
+            "hold; replay it on a Subject that declares Minimizes, or pass --claim."
+        )
+    return replace(claim, objective=(named or declared)[0])
 
 
 def replay(counterexample: Counterexample | str | os.PathLike[str], subject: Subject) -> Result:
@@ -32,7 +50,7 @@ def replay(counterexample: Counterexample | str | os.PathLike[str], subject: Sub
             f"The counterexample is for task={case.task!r}, but {subject.name} has "
             f"task={subject.task!r}; replay it on a subject of its own task."
         )
-    terms = Terms(subject, example.claim)
+    terms = Terms(subject, _claim(example, subject))
     fits_check = case.task in check.tasks and isinstance(example.claim, check.claims or NoneType)
     if not fits_check or (check.claims and not check.premise(case, terms)):
         raise InvalidArgument(

@@ -20,6 +20,7 @@ from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result
 from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker import Worker
+from robustcheck._subjects.adapters import is_estimator
 from robustcheck.strategies import _recipes
 
 # Each space states its budget of fits under "ci". These multiply it.
@@ -156,7 +157,7 @@ def search(
         task=subject.task,
         domain=subject.domain,
         precision=subject.precision,
-        weighted="sample_weight" in worker.keywords,
+        weighted="sample_weight" in worker.keywords and not is_estimator(subject.fit),
         seed=options.seed,
     )
     examiner = Examiner(check, terms, worker)

@@ -38,7 +38,7 @@ class Worker:
         """Return a value that is equal for two cases just when their fits are the same fit."""
         told = keywords(case)
         numbers = [told[name] for name in sorted(self.keywords - {"sample_weight"})]
-        return digest(case.sample), case.seed, *numbers
+        return digest(case.sample), case.seed, case.details.get("form"), *numbers
 
     def fit(self, case: Case) -> Outcome:
         """Return the outcome of the subject on `case.sample`."""
@@ -60,8 +60,10 @@ class Worker:
         data = (sample.X,) if sample.y is None else (sample.X, sample.y)
         told = {name: value for name, value in keywords(case).items() if name in self.keywords}
         try:
-            outcome: Outcome = self._pool.submit(inside.run, data, told, case.seed).result(timeout)
-            return outcome
+            future = self._pool.submit(
+                inside.run, data, told, case.seed, case.details.get("form", "")
+            )
+            return future.result(timeout)
         except concurrent.futures.TimeoutError:
             fault, message = "hang", f"it gave no answer in {timeout:g} s, the subject's timeout"
         except concurrent.futures.BrokenExecutor as error:

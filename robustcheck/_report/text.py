@@ -107,7 +107,7 @@ def failure(result: Result, subject: str, extra: Mapping[str, str] | None = None
         fields["observed"] = example.message
         if example.observed is not None:
             exact = example.evidence == "exact"
-            fields["evidence"] = "rechecked in high precision" + (
+            fields["evidence"] = check.recheck + (
                 "" if exact else ", and by a test whose false-alarm rate is below 1e-9"
             )
         fields["warnings"] = list(example.warnings) or "none"

@@ -1,5 +1,6 @@
 """How to call an estimator, and how to read its answer as a model."""
 
+import contextlib
 import copy
 import functools
 import inspect
@@ -35,7 +36,7 @@ def is_estimator(fit: Any) -> bool:
 def named_keywords(fit: Any, task: str) -> frozenset[str]:
     """Return the keywords that `fit` asks for, or raise if we could not call it."""
     if is_estimator(fit):
-        return frozenset()
+        return frozenset({"sample_weight"}).intersection(inspect.signature(fit.fit).parameters)
     if not callable(fit):
         raise InvalidArgument(f"fit={show(fit)} must be a function or a scikit-learn estimator.")
     try:
@@ -58,18 +59,38 @@ def named_keywords(fit: Any, task: str) -> frozenset[str]:
     return names
 
 
-def call(fit: Any, data: tuple[Array, ...], keywords: Mapping[str, Any], seed: int) -> Any:
-    """Fit a function, or a fresh and seeded copy of an estimator, and return its answer."""
-    if not is_estimator(fit):
-        return fit(*data, **keywords)
+def call(
+    fit: Any,
+    data: tuple[Array, ...],
+    keywords: Mapping[str, Any],
+    seed: int,
+    *,
+    refit: bool = False,
+) -> Any:
+    """Fit a function, or a fresh and seeded copy of an estimator, and return its answer.
+
+    With `refit`, the same function or copy is first fitted to other data of the same shape.
+    """
+    run = fit
+    if is_estimator(fit):
+        estimator = _seeded_copy(fit, seed)
+        run = estimator.fit
+        keywords = {key: value for key, value in keywords.items() if np.any(value != 1)}
+    if refit:
+        with contextlib.suppress(ValueError):
+            run(3 * data[0][::-1] + data[0].std(), *(y.copy() for y in data[1:]), **keywords)
+    answer = run(*data, **keywords)
+    return estimator if answer is None and run is not fit else answer
+
+
+def _seeded_copy(fit: Any, seed: int) -> Any:
     if hasattr(fit, "__sklearn_clone__"):
         estimator = fit.__sklearn_clone__()
         names = [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
         estimator.set_params(**dict.fromkeys(names, seed))
     else:
         estimator = copy.deepcopy(fit)
-    result = estimator.fit(*data, **keywords)
-    return estimator if result is None else result
+    return estimator
 
 
 def read_answer(answer: Any, dim: int, task: str, intercept: bool | None) -> Model:

@@ -6,12 +6,15 @@ import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, get_args
 
 from robustcheck._arguments import InvalidArgument, one_of, show
 from robustcheck._measures.populations import Population
 from robustcheck._subjects.claims import CLAIMS
 from robustcheck._subjects.claims.base import Claim
+from robustcheck._subjects.claims.behaviour import SymmetryClaim
+from robustcheck._subjects.targets import load_target
 
 
 def parse_value(text: str) -> Any:
@@ -55,6 +58,9 @@ def parse_claim(text: str) -> Claim:
         key = key.strip().replace("-", "_") if equals else _fields(kind)[0].name
         if key in fields:
             raise InvalidArgument(f"The claim {text!r} sets {key} twice; keep one.")
+        if key == "objective":  # the one setting that names code, which only a command line may
+            fields[key] = load_target(value.strip(), Path.cwd())
+            continue
         parts = [parse_value(part) for part in re.split(r"(?<!\de)\+", value)]
         fields[key] = parts[0] if len(parts) == 1 else tuple(parts)
     return _build(kind, fields)
@@ -82,7 +88,20 @@ def _build(kind: type[Claim], values: Mapping[str, Any]) -> Claim:
             raise InvalidArgument(
                 f"The claim {kind._name} needs {key}, as in {kind._name}:{key}=..."
             )
+    if issubclass(kind, SymmetryClaim):
+        changes, others = values["changes"], {k: v for k, v in values.items() if k != "changes"}
+        return kind(*(changes if isinstance(changes, tuple) else [changes]), **others)
     return kind(**values)
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredFunction:
+    """Stands in for a function of which a file holds only the name."""
+
+    name: str
+
+    def __call__(self, *arguments: object) -> float:
+        raise InvalidArgument(f"the function {self.name} is not stored in the file")
 
 
 def to_json(claim: Claim) -> dict[str, Any]:
@@ -97,7 +116,8 @@ def _encode(value: Any) -> Any:
     if isinstance(value, Population):
         return population_to_json(value)
     if callable(value):
-        return f"<function {getattr(value, '__name__', type(value).__name__)}>"
+        stored = value.name if isinstance(value, StoredFunction) else type(value).__name__
+        return f"<function {getattr(value, '__name__', stored)}>"
     if value is None or isinstance(value, bool | int | str):
         return value
     if isinstance(value, Fraction):
@@ -113,6 +133,8 @@ def from_json(value: object) -> Claim:
     def decode(item: Any) -> Any:
         if isinstance(item, list):
             return tuple(map(decode, item))
+        if isinstance(item, str) and item.startswith("<function "):
+            return StoredFunction(item.removeprefix("<function ").removesuffix(">"))
         if isinstance(item, dict):
             return population_from_json(item)
         return parse_value(item) if isinstance(item, str) else item
@@ -148,6 +170,7 @@ def describe(claim: Claim) -> str:
         value = getattr(claim, field.name)
         if value != field.default:
             text = _encode(value) if callable(value) or isinstance(value, Fraction) else repr(value)
+            text = ", ".join(map(repr, value)) if field.name == "changes" else text
             text = f"[{len(value)} given]" if field.name == "populations" else text
             parts.append(f"{field.name}={text}" if field.kw_only else text)
     return f"{type(claim).__name__}({', '.join(parts)})"

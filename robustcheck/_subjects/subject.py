@@ -65,8 +65,8 @@ class Subject:
     def __post_init__(self) -> None:
         one_of("task", self.task, TASKS)
         object.__setattr__(self, "fit", _instance(self.fit))
-        named_keywords(self.fit, self.task)
-        object.__setattr__(self, "claims", _claims(self.claims, self.task))
+        keywords = named_keywords(self.fit, self.task)
+        object.__setattr__(self, "claims", _claims(self.claims, self.task, keywords))
         if self.name is None:
             object.__setattr__(self, "name", _default_name(self.fit))
         elif not isinstance(self.name, str) or not self.name:
@@ -105,7 +105,7 @@ def _instance(fit: Any) -> Any:
         ) from None
 
 
-def _claims(given: Any, task: str) -> tuple[Claim, ...]:
+def _claims(given: Any, task: str, keywords: frozenset[str]) -> tuple[Claim, ...]:
     several = isinstance(given, Iterable) and not isinstance(given, str)
     claims = list(given) if several else [given]
     for claim in claims:
@@ -116,6 +116,7 @@ def _claims(given: Any, task: str) -> tuple[Claim, ...]:
                 f"pass instances, such as rc.Breakdown(0.1), of {known}."
             )
         claim._fit_task(task)
+        claim._fit_keywords(keywords)
     return tuple(dict.fromkeys(claims))
 
 

@@ -1,6 +1,7 @@
 """What an estimator can promise. A claim is data; the checks give it meaning."""
 
 from robustcheck._subjects.claims.base import Claim
+from robustcheck._subjects.claims.behaviour import Equivariant, ExactFit, Invariant, Minimizes
 from robustcheck._subjects.claims.outliers import (
     Breakdown,
     DimensionFree,
@@ -21,5 +22,9 @@ CLAIMS: dict[str, type[Claim]] = {
         DimensionFree,
         KappaRobust,
         TransportRobust,
+        Equivariant,
+        Invariant,
+        ExactFit,
+        Minimizes,
     )
 }

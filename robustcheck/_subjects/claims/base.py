@@ -33,6 +33,9 @@ class Claim:
                 f"it is a claim about {' or '.join(self._tasks)}."
             )
 
+    def _fit_keywords(self, keywords: frozenset[str]) -> None:
+        """Raise if the claim needs a keyword that the fit does not name."""
+
     def _evaluated(self, rows: int, dim: int, outliers: int) -> Self:
         """Return the claim with each function replaced by its value on one case."""
         return self

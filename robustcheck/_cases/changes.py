@@ -1,0 +1,105 @@
+"""The changes behind `Equivariant` and `Invariant`.
+
+Each is fixed by a name and one number, with no randomness, so a stored case keeps its meaning.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustcheck._cases.case import Case
+from robustcheck._cases.spaces import unit_of
+from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import Sample, masses, take
+
+DTYPES = ("uint8", "float32", "int64", "int16", "uint32")
+
+
+@dataclass(frozen=True)
+class Transform:
+    """x -> matrix x + shift, and for regression y -> stretch y + lift."""
+
+    matrix: Array
+    shift: Array
+    stretch: float = 1.0
+    lift: float = 0.0
+
+    def apply(self, sample: Sample, task: str) -> Sample:
+        """Return the transformed sample."""
+        y = sample.y
+        if y is not None and task == "regression":
+            y = self.stretch * y + self.lift
+        return Sample(sample.X @ self.matrix.T + self.shift, y, weights=masses(sample))
+
+
+def transform(case: Case) -> Transform:
+    """Return what the case's change does to the answer: nothing, for a change of form."""
+    change, amount, dim = case.details["change"], float(case.details["amount"]), case.sample.dim
+    same, still, signs = np.eye(dim), np.zeros(dim), (-1.0) ** np.arange(dim)
+    if change == "shift":
+        return Transform(same, amount * signs, lift=amount)
+    if change == "scale":
+        return Transform(amount * same, still, stretch=amount)
+    if change == "rotation":
+        return Transform(_rotation(dim, amount), still)
+    if change == "affine":
+        stretched = np.diag(4.0 ** np.cos(np.arange(dim) * np.pi)) + np.eye(dim, k=1) / 2
+        return Transform(_rotation(dim, 1.0) @ stretched, amount * signs)
+    return Transform(same, still)
+
+
+def _rotation(dim: int, angle: float) -> Array:
+    """Turn by `angle` in the plane of each pair of neighbouring axes."""
+    matrix, (cos, sin) = np.eye(dim), (np.cos(angle), np.sin(angle))
+    for axis in range(dim - 1):
+        matrix[axis : axis + 2] = np.array([[cos, -sin], [sin, cos]]) @ matrix[axis : axis + 2]
+    return matrix
+
+
+def changed(case: Case) -> Case:
+    """Return the case after its change."""
+    change, amount = case.details["change"], case.details["amount"]
+    if change == "order":
+        rows = np.arange(case.sample.rows)
+        orders = (
+            rows[::-1],
+            np.argsort(case.sample.X[:, 0], kind="stable"),
+            np.argsort(np.sin(rows * 7.0)),
+        )
+        order = orders[int(amount) % len(orders)]
+        return replace(case, clean=take(case.clean, order), sample=take(case.sample, order))
+    if change in ("dtype", "refit"):
+        form = change if change == "refit" else DTYPES[int(amount) % len(DTYPES)]
+        return replace(case, details={"form": form})
+    clean, sample = (transform(case).apply(each, case.task) for each in (case.clean, case.sample))
+    return replace(case, clean=clean, sample=sample)
+
+
+def unchanged(case: Case, wobble: float = 0) -> Case:
+    """Return what the changed case is compared with, each value moved by `wobble` spreads."""
+    sample = case.sample
+    if wobble:
+        noise = np.sin(np.arange(sample.rows * (sample.dim + 1)) ** 2.0).reshape(sample.rows, -1)
+        noise *= wobble * unit_of(case.clean, case.task)
+        y = sample.y if sample.y is None or case.task != "regression" else sample.y + noise[:, -1]
+        sample = Sample(sample.X + noise[:, :-1], y, weights=masses(sample))
+    if case.details["change"] != "weights":
+        return replace(case, sample=sample)
+    rows = np.repeat(np.arange(sample.rows), masses(sample).astype(int))
+    repeated = Sample(sample.X[rows], None if sample.y is None else sample.y[rows])
+    return replace(case, clean=repeated, sample=repeated)
+
+
+def describe_change(case: Case) -> str:
+    """Say in words what was done."""
+    change, amount = case.details["change"], case.details["amount"]
+    return {
+        "shift": f"after a shift by {amount:g}",
+        "scale": f"after scaling by {amount:g}",
+        "rotation": f"after a rotation by {amount:g} radians",
+        "affine": "after an affine map",
+        "order": "with the rows " + ("reversed", "sorted", "shuffled")[int(amount) % 3],
+        "dtype": f"with the data as {DTYPES[int(amount) % len(DTYPES)]}",
+        "weights": "with weights in place of repeated and dropped rows",
+        "refit": "after a fit to other data",
+    }[change]
