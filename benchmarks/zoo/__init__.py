@@ -1,0 +1,27 @@
+"""Estimators to try the gate on: faulty ones that it should fail, and correct ones.
+
+None of them calls robustcheck's own estimators or oracles. Most faults are a correct core with one
+thing changed, so that a failure points at that change.
+"""
+
+from benchmarks.zoo import (
+    aggregators,
+    classifiers,
+    covariances,
+    locations,
+    regressions,
+    winf_means,
+    winf_regressions,
+)
+
+_MODULES = (
+    winf_means,
+    winf_regressions,
+    classifiers,
+    locations,
+    aggregators,
+    regressions,
+    covariances,
+)
+FAULTY = tuple(fault for module in _MODULES for fault in module.FAULTY)
+CORRECT = tuple(subject for module in _MODULES for subject in module.CORRECT)
