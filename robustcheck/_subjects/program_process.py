@@ -97,7 +97,8 @@ class Child:
     def last_words(self) -> str:
         """Return the last lines on stderr, as a clause to add to a message."""
         lines = filter(None, map(printable, self._tail.decode(errors="replace").splitlines()))
-        last = " | ".join(list(lines)[-3:])
+        # Node.js and Java print the stack after the message, which it would crowd out.
+        last = " | ".join([line for line in lines if not line.startswith("at ")][-6:])
         return f"; its last error lines were: {last}" if last else ""
 
     def _ending(self) -> str:

@@ -70,7 +70,7 @@ def read_reply(line: bytes, number: int) -> Array | tuple[Array, ...]:
     except ValueError:
         reply = None
     if not isinstance(reply, dict):
-        start = printable(line[:50].decode(errors="replace"))
+        start = printable(line[:100].decode(errors="replace"))
         raise ProtocolError(f"the answer {start!r} is not a JSON object (log to stderr)")
     for key, wanted in (("version", VERSION), ("id", number)):
         given = reply.pop(key, None)
