@@ -20,8 +20,9 @@ from robustcheck._measures.arithmetic import Array, Bracket, Number, norms, prec
 from robustcheck._measures.balls import MOVES, WInf
 from robustcheck._measures.halfspace import halfspace_distance
 from robustcheck._measures.integers import outward
-from robustcheck._measures.sample import Sample, masses
+from robustcheck._measures.sample import Sample, labels, masses
 from robustcheck._measures.variation import exact_total_variation
+from robustcheck._tasks.classification import reach
 from robustcheck._tasks.losses import LOSS_TASKS, loss
 from robustcheck._tasks.model import Model
 from robustcheck._tasks.optima import robust_erm
@@ -58,8 +59,8 @@ class _Source:
     def sample(self, task: str, most_rows: int) -> Sample:
         rows = int(self.rng.integers(2, most_rows + 1))
         weights = self.rng.integers(1, self.rng.choice([2, 5]), rows)
-        labels = {"regression": self.places(rows), "classification": self.rng.choice([-1, 1], rows)}
-        return Sample(self.places(rows, self.dim), labels.get(task), weights=weights)
+        y = {"regression": self.places(rows), "classification": self.rng.choice([-1, 1], rows)}
+        return Sample(self.places(rows, self.dim), y.get(task), weights=weights)
 
     def pair(self) -> tuple[Sample, Sample]:
         """Return two laws that may share points, with whole weights of one total."""
@@ -84,6 +85,11 @@ def _robust_loss(source: _Source, index: int) -> _Made:
     task, sample, ball = source.problem(index)
     if task == "mean":
         model = Model(source.places(source.dim))
+    elif task == "classification" and ball.norm != 2:
+        # The first row can be moved exactly onto the boundary. So few bits make every sum exact.
+        coef = np.rint(2 * source.numbers(source.dim)) / 2
+        edge = labels(sample)[0] * reach(coef, ball) - sample.X[0] @ coef
+        model = Model(coef, float(edge))
     else:
         coef = source.numbers(source.dim)
         # The intercept cancels the offset, or no row would lie near the fit.
