@@ -1,0 +1,120 @@
+"""Reports as HTML that stands alone: no script, and nothing fetched."""
+
+import importlib.util
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robustcheck._arguments import InvalidArgument
+from robustcheck._cases.case import Case, is_weighted
+from robustcheck._checks.catalog import CHECKS
+from robustcheck._engine.results import Result
+from robustcheck._measures.sample import masses, points
+from robustcheck._report import survey_text, text
+from robustcheck._subjects.declarations import describe
+from robustcheck._version import __version__
+
+if TYPE_CHECKING:
+    from robustcheck._report.report import Report
+
+_MOST_ROWS, _MOST_COLUMNS = 40, 8
+
+
+def require_extra() -> None:
+    """Raise unless the libraries that draw a page are installed."""
+    if missing := _missing():
+        raise InvalidArgument(
+            f"An HTML report needs {' and '.join(missing)}; in a checkout of robustcheck, "
+            'run pip install ".[report]".'
+        )
+
+
+def page(reports: Sequence["Report"]) -> str:
+    """Return one page for the reports, with a comparison if several have a survey."""
+    require_extra()
+    surveys = [report.survey for report in reports if report.survey is not None]
+    return _render("page.html.jinja", reports=reports, surveys=surveys)
+
+
+def fragment(report: "Report") -> str | None:
+    """Return one report for a notebook, or None if the libraries for that are missing."""
+    return None if _missing() else _render("report.html.jinja", reports=[report], surveys=[])
+
+
+def _missing() -> list[str]:
+    return [name for name in ("jinja2", "matplotlib") if importlib.util.find_spec(name) is None]
+
+
+def _render(template: str, **values: Any) -> str:
+    import jinja2
+
+    from robustcheck._report import plots
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_spelled_out,
+    )
+    helpers = {"text": text, "survey_text": survey_text, "plots": plots, "describe": describe}
+    helpers |= {"checks": CHECKS, "facts": _facts, "data_table": _data_table, "summary": _summary}
+    return environment.get_template(template).render(values | helpers, version=__version__)
+
+
+def _spelled_out(value: Any) -> Any:
+    """Make control characters visible. Markup, such as a macro's output, is ours and stays."""
+    return value if hasattr(value, "__html__") else text.printable(str(value))
+
+
+def _summary(result: Result) -> str:
+    """Say in one line what a result came to. An exception's message may quote private data."""
+    example = result.counterexample
+    if example is not None and example._private and example.kind != "violation":
+        return example.kind
+    return text.coverage(result)
+
+
+def _facts(result: Result) -> dict[str, str]:
+    """Return what there is to say about a failure, by label."""
+    check, example = CHECKS[result.check], result.counterexample
+    assert example is not None
+    facts = {
+        check.kind.capitalize(): check.statement + f" ({check.source})" * bool(check.source),
+        "Case": text.case_summary(example._case, example._found_at),
+        "Observed": _summary(result) if example._private else example.message,
+    }
+    if example.observed is not None:
+        tested = ", and by a statistical test" * (example.evidence != "exact")
+        facts["Evidence"] = check.recheck + tested
+    said = "" if example._private else f": {'; '.join(example.warnings)}"
+    facts["Warning"] = f"the estimator warned{said}" if example.warnings else "it gave no warning"
+    return facts
+
+
+def _data_table(case: Case) -> dict[str, Any]:
+    """Return the header and rows of what the estimator was given, each cell with what it was."""
+    sample, given, clean = case.sample, points(case.sample), points(case.clean)
+    header = [f"x{column}" for column in range(sample.dim)] + ["y"] * (sample.y is not None)
+    if is_weighted(case):
+        header.append("weight")
+        given, clean = (np.column_stack([each, masses(sample)]) for each in (given, clean))
+    changed = (given != clean).any(axis=1)
+    # Of many rows, the changed ones come first, but leave room for some of the others.
+    first = np.flatnonzero(changed)[: _MOST_ROWS * 3 // 4]
+    rows = np.sort([*first, *np.delete(np.arange(sample.rows), first)[: _MOST_ROWS - len(first)]])
+    columns = [*range(min(sample.dim, _MOST_COLUMNS)), *range(sample.dim, len(header))]
+
+    def cell(new: float, old: float) -> tuple[str, str]:
+        return f"{new:.10g}", "" if new == old else f"{old:.10g}"
+
+    return {
+        "header": [header[column] for column in columns],
+        "rows": [
+            (row, changed[row], list(map(cell, given[row, columns], clean[row, columns])))
+            for row in rows
+        ],
+        "whole": (len(rows), len(columns)) == given.shape,
+    }

@@ -1,0 +1,173 @@
+"""The pictures of the HTML report. No text from a user goes into one, so none needs escaping."""
+
+import base64
+import contextlib
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+
+from robustcheck._cases.case import Case
+from robustcheck._engine.survey.results import UNBOUNDED, Gap, Table
+from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import points
+
+# The template's key to the lines uses these too. They stay apart in colour-blind vision.
+COLOURS = {"subject": "#1f5fbf", "naive": "#c9820a", "reference": "#1b9e77", "bound": "#6b7280"}
+_CHANGED = "#c62f3e"
+_MOST_POINTS = 1000
+_STYLE = {
+    "axes.edgecolor": "#c4c9d1",
+    "axes.formatter.limits": (-3, 4),
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.labelcolor": "#4b5563",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 9,
+    "font.size": 9,
+    "grid.color": "#eceef1",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "robustcheck",  # the same report gives the same file
+    "xtick.color": "#6b7280",
+    "ytick.color": "#6b7280",
+}
+
+
+@contextlib.contextmanager
+def _figure(width: float, height: float) -> Iterator[Figure]:
+    """Yield a figure that neither follows nor changes the user's own settings."""
+    with matplotlib.style.context(["default", _STYLE]), np.errstate(all="ignore"):
+        yield Figure((width, height), layout="constrained")
+
+
+def _data_url(figure: Figure) -> str:
+    file = io.BytesIO()
+    figure.savefig(
+        file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def curve(table: Table) -> str:
+    """Return the lines of a table as a data URL. A triangle marks a value that is off the chart."""
+    x = np.array(table.positions)
+    rows = np.array(
+        [[np.nan if isinstance(v, Gap) else v for v in ln.values] for ln in table.lines]
+    )
+    highest = float(rows[rows <= UNBOUNDED].max(initial=0)) or 1.0
+    floor = float(table.unit == "factor")
+    logarithmic = highest > 8
+    top = highest * 2 if logarithmic else floor + max(highest - floor, 0.05) * 1.25
+    with _figure(4.8, 2.3) as figure:
+        axes = figure.subplots()
+        for order, (line, y) in enumerate(zip(table.lines, rows, strict=True)):
+            style: dict[str, Any] = {"color": COLOURS[line.role], "zorder": 9 - order}
+            if line.role == "bound":
+                axes.plot(x, y, "--", linewidth=1.2, **style)
+                continue
+            # The naive line is wider, so that it shows when the subject's lies on top of it.
+            width, size = {"subject": (2.2, 4.5), "naive": (1.4, 7.5)}.get(line.role, (1.4, 4))
+            far = y > UNBOUNDED
+            axes.plot(x, np.where(far, np.nan, y), "o-", lw=width, ms=size, clip_on=False, **style)
+            axes.plot(x, np.where(far, top, y), ":", linewidth=1, **style)
+            axes.plot(x[far], [top] * far.sum(), "^", ms=size + 3, clip_on=False, **style)
+        if logarithmic:
+            axes.set_yscale("symlog", linthresh=1, linscale=0.7)
+        if table.key == "dimension":
+            axes.set_xscale("log")
+            axes.xaxis.set_minor_formatter(NullFormatter())
+            axes.minorticks_off()
+        plain = FuncFormatter(lambda value, _: f"{value:g}")
+        axes.yaxis.set_major_formatter(PercentFormatter(1) if table.unit == "share" else plain)
+        axes.set_xticks(x, table.ticks)
+        axes.set_ylim(floor - (top - floor) / 50 * (not logarithmic), top)
+        axes.set(xlabel=table.axis, ylabel="error" if table.unit == "share" else table.unit)
+        return _data_url(figure)
+
+
+def bars(table: Table) -> str:
+    """Return a table with named ticks as a data URL. A hatched bar runs off the chart."""
+    lines = [line for line in table.lines if line.role != "bound"]
+    known = [v for line in table.lines for v in line.values if not isinstance(v, Gap)]
+    share = table.unit == "share"
+    end = 0.5 if share else 1.1 * max([1, *(value for value in known if value <= UNBOUNDED)])
+    with _figure(4.8, 2.3) as figure:
+        axes = figure.subplots()
+        for order, line in enumerate(lines):
+            for tick, value in enumerate(line.values):
+                if value is Gap.UNBROKEN or not isinstance(value, Gap):
+                    length = end if isinstance(value, Gap) else min(value, end)
+                    place, colour = tick + (order - 1) / 4, COLOURS[line.role]
+                    hatch = "///" if value != length and not share else None
+                    axes.barh(place, length, 0.24, color=colour, hatch=hatch, edgecolor="white")
+        for line in table.lines[len(lines) :]:
+            for tick, value in enumerate(line.values):
+                if not isinstance(value, Gap):
+                    axes.vlines(value, tick - 0.45, tick + 0.45, COLOURS["bound"], "dashed", lw=1.2)
+        axes.set_yticks(range(len(table.ticks)), table.ticks)
+        axes.set(xlim=(0, end * 1.02), ylim=(len(table.ticks) - 0.5, -0.5))
+        axes.set_xlabel("rows replaced" if share else table.unit)
+        axes.grid(axis="y", visible=False)
+        if share:
+            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        return _data_url(figure)
+
+
+def counterexample(case: Case) -> str:
+    """Return two columns of the data as a data URL, with a close-up if outliers dwarf the rest."""
+    changed = (points(case.sample) != points(case.clean)).any(axis=1)
+    names, clean, given = _plane(case)
+    # Of many rows, an even spread of each kind.
+    kept = np.concatenate(
+        [
+            rows[:: 1 + len(rows) // _MOST_POINTS]
+            for rows in map(np.flatnonzero, (changed, ~changed))
+        ]
+    )
+    negative = np.zeros(len(given), bool)
+    if case.task == "classification":
+        negative = points(case.sample)[:, -1] < 0
+    clean, given, changed, negative = (each[kept] for each in (clean, given, changed, negative))
+    reach = np.ptp(clean, axis=0)
+    dwarfed = bool((np.ptp(given, axis=0) > 10 * reach).any())
+    with _figure(5.6, 2.7) as figure:
+        panels = figure.subplots(1, 1 + dwarfed, squeeze=False)[0]
+        for axes, close in zip(panels, (False, True), strict=False):
+            moved = "was" if changed.any() else None
+            axes.plot(*clean[changed].T, "o", mfc="none", color=_CHANGED, mew=0.8, label=moved)
+            for rows, colour, label in (
+                (~changed, COLOURS["subject"], "untouched"),
+                (changed & (not close), _CHANGED, "changed"),
+            ):
+                for marker, chosen in (("o", rows & ~negative), ("s", rows & negative)):
+                    if chosen.any():
+                        name = label + ", class -1" * (marker == "s")
+                        axes.plot(*given[chosen].T, marker, color=colour, ms=5, label=name)
+            axes.set(xlabel=names[0], ylabel=names[1])
+            axes.locator_params(nbins=4)
+            axes.margins(0.08)
+            if dwarfed:
+                axes.set_title("the clean rows, close up" if close else "every row")
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        return _data_url(figure)
+
+
+def _plane(case: Case) -> tuple[list[str], Array, Array]:
+    """Return the names of two axes, and the clean and the given rows on them."""
+    clean, given, dim = points(case.clean), points(case.sample), case.sample.dim
+    most_moved = np.argsort(-np.abs(given - clean)[:, :dim].max(axis=0), kind="stable")
+    columns = sorted(most_moved[: 1 if case.task == "regression" else 2].tolist())
+    if len(columns) == 1 and case.sample.y is not None:
+        columns.append(dim)
+    names = ["y" if column == dim else f"x{column}" for column in columns]
+    tables = [table[:, columns].clip(-1e300, 1e300) for table in (clean, given)]
+    if len(columns) == 1:
+        names = ["row", *names]
+        tables = [np.column_stack([np.arange(len(table)), table]) for table in tables]
+    return names, tables[0], tables[1]
