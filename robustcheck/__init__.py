@@ -37,6 +37,7 @@ _MODULES = {
     ),
     "_subjects.claims.train_test": ("PlainERM", "RobustERM", "TrainTestRobust"),
     "_subjects.domain": ("Domain",),
+    "_subjects.program": ("Program",),
     "_subjects.subject": ("Subject",),
     "_tasks.losses": ("robust_loss", "worst_move"),
     "_tasks.model": ("Optimum",),
@@ -89,6 +90,7 @@ if TYPE_CHECKING:
     from robustcheck._subjects.claims.train_test import RobustERM as RobustERM
     from robustcheck._subjects.claims.train_test import TrainTestRobust as TrainTestRobust
     from robustcheck._subjects.domain import Domain as Domain
+    from robustcheck._subjects.program import Program as Program
     from robustcheck._subjects.subject import Subject as Subject
     from robustcheck._tasks.losses import robust_loss as robust_loss
     from robustcheck._tasks.losses import worst_move as worst_move

@@ -2,44 +2,183 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
-from robustcheck._checks.catalog import plan
-from robustcheck._engine.search import Options, search
+from robustcheck._arguments import flag, integer, number
+from robustcheck._cases.own_data import as_clean_sample
+from robustcheck._checks.base import Check, Terms
+from robustcheck._checks.catalog import CHECKS, plan
+from robustcheck._engine.options import Options
+from robustcheck._engine.results import Result, Verdict, combine
+from robustcheck._engine.search import search
 from robustcheck._engine.worker import Worker
 from robustcheck._report.report import Report
 from robustcheck._subjects.subject import Subject, require_subject
 
+# How a time limit is shared out. A check that ends early leaves its time to the rest.
+_TIME_SHARES = {"contract": 3, "claim": 6, "measurement": 0.5, "theorem": 0.5, "survey": 15}
 
-def audit(subject: Subject, *, seed: int = 0, profile: str = "ci") -> Report:
-    """Hold `subject` to the contract and to each of its claims. Nothing is written to disk.
+Job = tuple[Check, Terms, Options]
+Progress = Callable[[str, int], None]
 
-    The same seed gives the same cases. `profile` is "quick", "ci" or "thorough", and sets how many
-    fits each check may spend.
+
+def audit(
+    subject: Subject,
+    *,
+    seed: int = 0,
+    profile: str = "ci",
+    data: Any = None,
+    private: bool = False,
+    time_limit: float | None = None,
+    seeds: int = 1,
+    jobs: int = 1,
+    survey: bool | None = None,
+) -> Report:
+    """Hold `subject` to the contract and to each of its claims. No report is written to disk.
+
+    Parameters
+    ----------
+    seed, seeds
+        The same seed gives the same cases. Each check runs on `seeds` seeds, from `seed` up.
+    profile
+        "quick", "ci" or "thorough": how many fits each check may spend.
+    data
+        Your own clean sample, in place of ours: X, a pair (X, y), or a `Sample`.
+    private
+        Keep the values of the data out of the printed report and its JSON.
+    time_limit
+        Seconds after which no fit starts. The report says what was not reached.
+    jobs
+        Spread checks and seeds over this many joblib workers, or all of them for -1.
+    survey
+        Whether to measure what the subject withstands. By default, only if it has no claims.
 
     >>> import robustcheck as rc
     >>> mean = rc.Subject(lambda X: X.mean(axis=0), task="mean", claims=[rc.Breakdown(0.1)])
     >>> [result.check for result in audit(mean, profile="quick").failures]
     ['breakdown']
     """
-    return run(require_subject("subject", subject), Options(seed=seed, profile=profile))
+    require_subject("subject", subject)
+    clean = None if data is None else as_clean_sample(data, subject.task)
+    options = Options(seed=seed, profile=profile, data=clean, private=private)
+    report = run(subject, options, time_limit=time_limit, seeds=seeds, jobs=jobs, survey=survey)
+    if report.interrupted:
+        raise KeyboardInterrupt
+    return report
 
 
 def run(
     subject: Subject,
     options: Options,
-    progress: Callable[[str, int], None] = lambda check, fits: None,
+    *,
+    time_limit: float | None = None,
+    seeds: int = 1,
+    jobs: int = 1,
+    survey: bool | None = None,
+    progress: Progress = lambda check, fits: None,
 ) -> Report:
-    """Audit `subject`, telling `progress` which check is running and how many fits it has seen."""
-    with contextlib.closing(Worker(subject)) as worker:
-        results = tuple(
-            search(check, terms, worker, options, progress=functools.partial(progress, check.id))
-            for check, terms in plan(subject)
-        )
+    """Audit `subject`. After Ctrl-C, return what was finished."""
+    seeds = integer("seeds", seeds, at_least=1)
+    jobs = -1 if jobs == -1 else integer("jobs", jobs, at_least=1)
+    surveyed = not subject.claims if survey is None else flag("survey", survey)
+    end = (
+        None if time_limit is None else time.monotonic() + number("time_limit", time_limit, above=0)
+    )
+    checks = plan(subject)
+    work = [
+        (*each, replace(options, seed=options.seed + n)) for each in checks for n in range(seeds)
+    ]
+    shares = [_TIME_SHARES[check.kind] for check, _, _ in work] + [
+        _TIME_SHARES["survey"]
+    ] * surveyed
+    done: dict[int, Result] = {}
+    findings, interrupted = None, False
+    try:
+        with contextlib.closing(Worker(subject)) as worker:
+            if jobs == 1:
+                finished = _in_turn(work, shares, end, worker, progress)
+            else:
+                finished = _spread(work, shares, end, jobs)
+            for index, result in finished:
+                # A result from another process holds a copy of the claim.
+                done[index] = replace(result, claim=work[index][1].claim)
+                progress(result.check, result.fits)
+            if surveyed:
+                from robustcheck._engine.survey import survey as measure
+
+                findings = measure(subject, worker, options, deadline=end, progress=progress)
+    except KeyboardInterrupt:
+        interrupted = True
+    results = [done.get(index) or _not_reached(*job) for index, job in enumerate(work)]
     return Report(
         subject=str(subject.name),
         task=subject.task,
         seed=options.seed,
+        seeds=seeds,
         profile=options.profile,
-        results=results,
+        results=tuple(combine(results[n : n + seeds]) for n in range(0, len(results), seeds)),
+        survey=findings,
+        interrupted=interrupted,
     )
+
+
+def _not_reached(check: Check, terms: Terms, options: Options) -> Result:
+    note = "not reached: the run was interrupted"
+    return Result(
+        check=check.id, kind=check.kind, claim=terms.claim, verdict=Verdict.UNDECIDED, note=note
+    )
+
+
+def _in_turn(
+    work: Sequence[Job],
+    shares: Sequence[float],
+    end: float | None,
+    worker: Worker,
+    progress: Progress,
+) -> Iterator[tuple[int, Result]]:
+    for index, (check, terms, options) in enumerate(work):
+        now = time.monotonic()
+        deadline = None if end is None else now + (end - now) * shares[index] / sum(shares[index:])
+        tell = functools.partial(progress, check.id)
+        yield (
+            index,
+            search(check, terms, worker, options, progress=tell, deadline=deadline, last_call=end),
+        )
+
+
+def _spread(
+    work: Sequence[Job], shares: Sequence[float], end: float | None, jobs: int
+) -> Iterator[tuple[int, Result]]:
+    import joblib
+
+    def task(index: int) -> Any:
+        check, terms, options = work[index]
+        limits = None
+        if end is not None:
+            left = end - time.monotonic()
+            share = min(1, joblib.effective_n_jobs(jobs) * shares[index] / sum(shares))
+            limits = left * share, time.time() + left  # machines share only the wall clock
+        return joblib.delayed(_elsewhere)(index, check.id, terms, options, limits)
+
+    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    return parallel([task(index) for index in range(len(work))])
+
+
+def _elsewhere(
+    index: int, check: str, terms: Terms, options: Options, limits: tuple[float, float] | None
+) -> tuple[int, Result]:
+    # Dask's workers are daemons, which may not have children. Ours ends when its parent does.
+    multiprocessing.current_process().daemon = False
+    deadline = last_call = None
+    if limits is not None:
+        last_call = time.monotonic() + limits[1] - time.time()
+        deadline = min(last_call, time.monotonic() + limits[0])
+    with contextlib.closing(Worker(terms.subject)) as worker:
+        result = search(
+            CHECKS[check], terms, worker, options, deadline=deadline, last_call=last_call
+        )
+    return index, result

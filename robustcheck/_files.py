@@ -2,19 +2,22 @@
 
 import json
 import os
+import tomllib
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from robustcheck._arguments import InvalidArgument, show
 
-MAX_BYTES = 2**28
+MAX_JSON_BYTES = 2**28
+MAX_TOML_BYTES = 2**22
 
 
 def write_text(path: Path, text: str) -> None:
     """Write `path` whole or not at all, even if other processes write it at the same time."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    scratch = path.parent / f".{uuid.uuid4().hex}.tmp"
     try:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
         os.replace(scratch, path)
@@ -22,16 +25,31 @@ def write_text(path: Path, text: str) -> None:
         scratch.unlink(missing_ok=True)
 
 
-def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
-    """Return the JSON object in `path`, if it is a file of ours of this kind that we can read."""
+def _read(path: Path, parse: Callable[[str], Any], language: str, most_bytes: int) -> Any:
     try:
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise ValueError(f"it has {size:,} bytes, and the limit is {MAX_BYTES:,}")
-        document = json.loads(path.read_bytes())
+        if (size := path.stat().st_size) > most_bytes:
+            raise InvalidArgument(f"{path} has {size:,} bytes, and the limit is {most_bytes:,}.")
+        return parse(path.read_text(encoding="utf-8-sig"))
+    except InvalidArgument:
+        raise
     except OSError as error:
         raise InvalidArgument(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidArgument(f"{path} is damaged, or is not a {kind} file: {error}.") from None
+        raise InvalidArgument(f"{path} is damaged, or is not UTF-8 {language}: {error}.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Return the table in a TOML file."""
+    return _read(path, tomllib.loads, "TOML", MAX_TOML_BYTES)
+
+
+def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
+    """Return the object in a JSON file of ours."""
+    return require_format(_read(path, json.loads, "JSON", MAX_JSON_BYTES), path, kind, newest)
+
+
+def require_format(document: Any, path: Path, kind: str, newest: int) -> dict[str, Any]:
+    """Return `document` if it is of this kind and of a version that we can read."""
     if not isinstance(document, dict) or document.get("format") != f"robustcheck-{kind}":
         raise InvalidArgument(f"{path} is not a {kind} file: its format is not robustcheck-{kind}.")
     version = document.get("version")

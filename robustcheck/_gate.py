@@ -1,5 +1,7 @@
 """Turns subjects into pytest items, one for each check."""
 
+import json
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -8,10 +10,14 @@ import pytest
 from robustcheck._arguments import InvalidArgument, one_of
 from robustcheck._checks.base import Check, Terms
 from robustcheck._checks.catalog import CHECKS, plan
-from robustcheck._engine.search import Options, search
+from robustcheck._engine.options import Options
+from robustcheck._engine.results import Result
+from robustcheck._engine.search import search
 from robustcheck._engine.worker import Worker
+from robustcheck._interrupts import terminating_gently
 from robustcheck._report import text
 from robustcheck._report.saving import save_for_replay
+from robustcheck._settings import Settings
 from robustcheck._subjects.subject import Subject, require_subject
 from robustcheck._subjects.targets import find_target
 
@@ -59,33 +65,44 @@ def gate(*subjects: Subject, checks: Iterable[str] | None = None) -> Callable[..
 class Runner:
     """Runs the items of one pytest process. The checks of a subject share its worker and fits."""
 
-    def __init__(self, options: Options, target: str | None) -> None:
-        self.options = options
+    def __init__(self, settings: Settings, target: str | None) -> None:
+        self.settings = settings
+        self.options = Options.of(settings)
         self.target = target
         self._workers: dict[Subject, Worker] = {}
 
     def run(self, check: Check, terms: Terms, record: Callable[[str], None]) -> None:
         """Run one check, record a line for the summary, and fail the item unless it is ok."""
-        subject = terms.subject
+        subject, name, limit = terms.subject, str(terms.subject.name), self.settings.time_limit
+        deadline = None if limit is None else time.monotonic() + limit
         try:
-            result = search(check, terms, self._worker(subject), self.options)
+            with terminating_gently():
+                result = search(
+                    check, terms, self._worker(subject), self.options, deadline=deadline
+                )
         except InvalidArgument as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        name = str(subject.name)
-        record(
-            f"{check.kind}\t{result.verdict}\t{text.printable(name)}\t{check.id}\t{text.coverage(result)}"
-        )
-        if result.ok:
-            if result.verdict in ("undecided", "not-applicable"):
-                pytest.skip(text.coverage(result))
-            return
-        extra = {}
-        if result.counterexample is not None and self.options.store is not None:
-            target = (
-                self.target or find_target(subject) or find_target(subject.fit) or "MODULE:NAME"
-            )
-            extra = save_for_replay(result.counterexample, self.options.store, [target])
-        pytest.fail(text.failure(result, name, extra), pytrace=False)
+        summary = {
+            "kind": check.kind,
+            "subject": text.printable(name),
+            "check": text.printable(text.title(result)),
+            "verdict": text.verdict(result),
+            "coverage": text.coverage(result),
+            "fixed": bool(result.fixed),
+        }
+        record(json.dumps(summary))
+        if result.expected:
+            pytest.xfail(text.coverage(result))
+        if not result.ok:
+            pytest.fail(text.failure(result, name, self._saved(result, subject)), pytrace=False)
+        if result.verdict in ("undecided", "not-applicable"):
+            pytest.skip(text.coverage(result))
+
+    def _saved(self, result: Result, subject: Subject) -> dict[str, str]:
+        if result.counterexample is None:
+            return {}
+        target = self.target or find_target(subject) or find_target(subject.fit) or "MODULE:NAME"
+        return save_for_replay(result.counterexample, self.settings.store, [target])
 
     def _worker(self, subject: Subject) -> Worker:
         worker = self._workers.pop(subject, None) or Worker(subject)

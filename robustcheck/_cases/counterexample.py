@@ -45,6 +45,7 @@ class Counterexample:
     _case: Case = field(repr=False)
     _found_at: tuple[int, int] = field(repr=False)  # the shape before it was reduced
     _settings: Mapping[str, Any] = field(repr=False)
+    _private: bool = field(default=False, repr=False)  # whether reports must leave the data out
 
     @property
     def sample(self) -> Sample:

@@ -1,79 +1,137 @@
 """Builds a Subject from the words of a command line."""
 
 import functools
+import os
+import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from robustcheck._arguments import InvalidArgument
+from robustcheck._arguments import InvalidArgument, one_of
 from robustcheck._cases.counterexample import Counterexample
 from robustcheck._subjects.adapters import guess_task, is_estimator
 from robustcheck._subjects.declarations import parse_claim, parse_value
 from robustcheck._subjects.domain import Domain
+from robustcheck._subjects.program import Program
 from robustcheck._subjects.subject import Subject
 from robustcheck._subjects.targets import load_target
 
 
-def subject_from(
-    target: str, task: str | None, claims: Sequence[str], params: Sequence[str]
-) -> Subject:
-    """Return the subject to audit. Claims given here replace those of a declared Subject."""
-    parsed = [parse_claim(claim) for claim in claims]
-    found = _load(target, params)
-    task = task and task.lower()
-    if isinstance(found, Subject):
-        if task not in (None, found.task):
-            raise InvalidArgument(
-                f"--task {task} contradicts {target}, whose task is {found.task}."
-            )
-        return replace(found, claims=parsed or found.claims)
-    if (task := task or guess_task(found)) is None:
-        raise InvalidArgument(
-            f"The task of {target} is not known; pass --task with mean, regression, "
-            "classification or covariance."
-        )
-    return Subject(found, task=task, claims=parsed, name=target)
+@dataclass(frozen=True)
+class Target:
+    """An estimator as the command line names it: `name` with its `params`, or a `command`."""
 
+    name: str
+    params: tuple[str, ...] = ()
+    command: str | None = None
 
-def subject_for_replay(target: str, params: Sequence[str], example: Counterexample) -> Subject:
-    """Return the subject to replay on. A bare estimator takes its settings from the file."""
-    found = _load(target, params)
-    if isinstance(found, Subject):
-        return found
-    everything = Domain(min_rows=1, extreme=True)
-    task = guess_task(found) or example._case.task
-    return Subject(found, task=task, name=target, domain=everything, **example._settings)
+    def words(self) -> list[str]:
+        """Return the words that name the same estimator in another command."""
+        if self.command is not None:
+            return ["--command", self.command]
+        return [self.name, *(word for param in self.params for word in ("--param", param))]
 
+    def values(self) -> dict[str, Any]:
+        """Return the estimator's arguments."""
+        return _pairs("--param", self.params)
 
-def target_words(target: str, params: Sequence[str]) -> list[str]:
-    """Return the words that name the same estimator in another command."""
-    return [target, *(word for param in params for word in ("--param", param))]
-
-
-def _load(target: str, params: Sequence[str]) -> Any:
-    values = {}
-    for param in params:
-        key, equals, value = param.partition("=")
-        if not equals or not key.strip():
-            raise InvalidArgument(f"--param {param!r} must be KEY=VALUE, such as epsilon=1.5.")
-        values[key.strip()] = parse_value(value)
-    found = load_target(target, Path.cwd())
-    try:
+    def subject(self, task: str | None, claims: Sequence[str], domain: str | None) -> Subject:
+        """Return the subject to audit. Claims or a domain given here replace a Subject's own."""
+        changes: dict[str, Any] = {"claims": [parse_claim(c) for c in claims]} if claims else {}
+        if domain is not None:
+            values = _pairs("--domain", domain.split(","))
+            known = [field.name for field in fields(Domain)]
+            names = [one_of("--domain", key.replace("-", "_"), known) for key in values]
+            changes["domain"] = Domain(**dict(zip(names, values.values(), strict=True)))
+        found, task = self._load(), task and task.lower()
         if isinstance(found, Subject):
-            return replace(found, fit=_configured(found.fit, values))
-        return _configured(found, values)
-    except InvalidArgument:
-        raise
-    except Exception as error:
-        raise InvalidArgument(f"{target} does not take --param {values}: {error}") from None
+            if task not in (None, found.task):
+                raise InvalidArgument(
+                    f"--task {task} contradicts {self.name}, which has {found.task}."
+                )
+            return replace(found, **changes) if changes else found
+        if (task := task or guess_task(found)) is None:
+            raise InvalidArgument(
+                f"The task of {self.name} is not known; pass --task with mean, regression, "
+                "classification or covariance."
+            )
+        return Subject(found, task=task, name=self.name, **changes)
+
+    def subject_for_replay(self, example: Counterexample, claims: Sequence[str]) -> Subject:
+        """Return the subject to replay on. A bare estimator takes its settings from the file."""
+        found, parsed = self._load(), [parse_claim(claim) for claim in claims]
+        if isinstance(found, Subject):
+            return replace(found, claims=parsed) if parsed else found
+        return Subject(
+            found,
+            task=example._case.task,
+            name=self.name,
+            claims=parsed,
+            domain=Domain(min_rows=1, extreme=True),
+            **example._settings,
+        )
+
+    def script(self, example: Counterexample) -> str:
+        """Return a stand-alone script in which this estimator fails on `example`."""
+        from robustcheck._report.script import script
+
+        return script(example, self.name, self.values())
+
+    def _load(self) -> Any:
+        if self.command is not None:
+            try:
+                words = shlex.split(
+                    self.command.replace("\\", "\\\\") if os.name == "nt" else self.command
+                )
+            except ValueError as error:
+                raise InvalidArgument(
+                    f"--command {self.command!r} does not parse: {error}."
+                ) from None
+            return Program(words)
+        values, found = self.values(), load_target(self.name, Path.cwd())
+        try:
+            if isinstance(found, Subject):
+                return replace(found, fit=_configured(found.fit, values)) if values else found
+            return _configured(found, values)
+        except InvalidArgument:
+            raise
+        except Exception as error:
+            raise InvalidArgument(f"{self.name} does not take --param {values}: {error}") from None
+
+
+def parse_targets(
+    names: Sequence[str], command: str | None, params: Sequence[str], *, most: int | None = None
+) -> list[Target]:
+    """Return the estimators that a command line names."""
+    targets = [Target(name, tuple(params)) for name in names]
+    if command is not None:
+        if params and not names:
+            raise InvalidArgument("--param is not passed to a program; put it in --command.")
+        targets.append(Target(command, command=command))
+    if not 0 < len(targets) <= (most or len(targets)):
+        raise InvalidArgument(
+            "Name the estimator, either as a TARGET such as sklearn.linear_model:HuberRegressor "
+            "or with --command."
+        )
+    return targets
+
+
+def _pairs(option: str, items: Sequence[str]) -> dict[str, Any]:
+    values = {}
+    for item in items:
+        key, equals, value = item.partition("=")
+        if not equals or not key.strip():
+            raise InvalidArgument(f"{option} has {item!r}, where KEY=VALUE belongs.")
+        values[key.strip()] = parse_value(value)
+    return values
 
 
 def _configured(fit: Any, values: dict[str, Any]) -> Any:
-    if isinstance(fit, type) and is_estimator(fit):
+    if isinstance(fit, type) and hasattr(fit, "get_params"):
         return fit(**values)
     if not values:
         return fit
-    if is_estimator(fit):
+    if is_estimator(fit) and not isinstance(fit, type):
         return fit.__sklearn_clone__().set_params(**values)
     return functools.partial(fit, **values)

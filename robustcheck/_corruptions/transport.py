@@ -9,7 +9,9 @@ W1_ATTACKS = ("shift", "one-row", "middle", "tail", "noise")
 W0_ATTACKS = ("one-column", "scattered-cells", "whole-rows", "edge-cells")
 
 
-def move_on_average(clean: Sample, attack: str, distance: float, rng: np.random.Generator) -> Sample:
+def move_on_average(
+    clean: Sample, attack: str, distance: float, rng: np.random.Generator
+) -> Sample:
     """Move the features by at most `distance` in the l2 norm, on average over the weighted rows."""
     X = clean.X
     direction = steepest(rng.choice([-1.0, 1.0]) * (rng.random(clean.dim) < 0.7), 2)
@@ -32,7 +34,7 @@ def move_on_average(clean: Sample, attack: str, distance: float, rng: np.random.
 
 
 def _levelled(heights: Array, middle: float, weights: Array, distance: float) -> Array:
-    """Lift the upper half's lowest rows to one level, which is the cheapest way to move a median."""
+    """Lift the upper half's lowest rows to one level: the cheapest way to move a median."""
     upper = heights >= middle
     low, high = middle, heights.max() + distance / max(weights[upper].sum(), 1e-300)
     for _ in range(50):

@@ -1,20 +1,24 @@
 """Turns a suspicion into a certificate, or drops it."""
 
+import contextlib
 import itertools
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robustcheck._cases.case import Case
+from robustcheck._cases.counterexample import Counterexample
 from robustcheck._cases.recipes import generator
-from robustcheck._engine.findings import Examiner, Finding, Status
+from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
 from robustcheck._engine.reduce import reduce_case
 from robustcheck._engine.sequential import confirmation_level, refutes
 from robustcheck._tasks.model import Model
 
 # Each attempt at a smaller hang costs a whole timeout, and each at a smaller crash a new process.
-_ATTEMPTS = {"hang": 0, "crash": 6}
+_ATTEMPTS = {"hang": 0, "crash": 6, "memory": 0}
+COSTLY = tuple(_ATTEMPTS)
 _USUAL_ATTEMPTS = 250
 
 
@@ -40,9 +44,9 @@ class Confirmer:
             return suspect
         return self._test(suspect, "screen", level=1e-3, give_up_at=0.1)
 
-    def settle(self, suspect: Finding) -> Finding:
-        """Reduce `suspect`, and confirm the small case or else the original one."""
-        small = self._reduce(suspect) if self.examiner.check.reducible else suspect
+    def settle(self, suspect: Finding, deadline: float) -> Finding:
+        """Reduce `suspect` until `deadline`, and confirm the small case or else the original."""
+        small = self._reduce(suspect, deadline) if self.examiner.check.reducible else suspect
         confirmed = self.confirm(small)
         if small is suspect or confirmed.status in (Status.VIOLATED, Status.BROKEN):
             return confirmed
@@ -55,6 +59,13 @@ class Confirmer:
         level = confirmation_level(self.confirmations)
         self.confirmations += 1
         return self._test(suspect, f"confirm {self.confirmations}", level=level, give_up_at=1e-3)
+
+    def replay(self, example: Counterexample) -> Finding:
+        """Judge a stored failure afresh."""
+        finding = self.examiner.examine(example._case)
+        # One lucky run says nothing about a failure that took many to show.
+        lucky = example.evidence == "statistical" and finding.status is Status.HELD
+        return self.confirm(finding) if finding.kind or lucky else finding
 
     def _test(self, suspect: Finding, stream: str, *, level: float, give_up_at: float) -> Finding:
         """Run trials on seeds from `stream` until they refute the claim or favour it."""
@@ -95,7 +106,7 @@ class Confirmer:
         while True:
             yield self.examiner.check.repeat(case, int(rng.integers(2**31)))
 
-    def _reduce(self, suspect: Finding) -> Finding:
+    def _reduce(self, suspect: Finding, deadline: float) -> Finding:
         # Reducing drifts towards the boundary, so hold on to a clear part of the margin.
         margin = min(2, 1 + (suspect.comparison.ratio - 1) / 4) if suspect.comparison else 0
         # Likewise for a random estimator, it drifts towards cases that fail only by luck.
@@ -105,6 +116,8 @@ class Confirmer:
         def still_fails(case: Case) -> bool | None:
             nonlocal best
             findings = []
+            if time.monotonic() >= deadline:
+                return None
             for each in [case, *itertools.islice(self._repeats(case, "reduce"), others)]:
                 finding = self.examiner.examine(each)
                 if finding.kind == "hang":
@@ -116,13 +129,14 @@ class Confirmer:
             best = findings[0]
             return True
 
-        reduce_case(
-            suspect.case,
-            self.examiner.admits,
-            still_fails,
-            most_outliers=self.examiner.terms.outliers,
-            attempts=_ATTEMPTS.get(suspect.kind, _USUAL_ATTEMPTS),
-        )
+        with contextlib.suppress(OutOfTime):
+            reduce_case(
+                suspect.case,
+                self.examiner.admits,
+                still_fails,
+                most_outliers=self.examiner.terms.outliers,
+                attempts=_ATTEMPTS.get(suspect.kind, _USUAL_ATTEMPTS),
+            )
         return best
 
 

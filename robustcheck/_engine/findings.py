@@ -2,6 +2,7 @@
 
 import enum
 import math
+import time
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -39,6 +40,10 @@ class Finding:
     evidence: str = "exact"
 
 
+class OutOfTime(Exception):
+    """The time limit has passed."""
+
+
 @dataclass
 class Examiner:
     """Holds one subject to one check, and counts the distinct fits that this takes."""
@@ -46,6 +51,7 @@ class Examiner:
     check: Check
     terms: Terms
     worker: Worker
+    last_call: float = math.inf  # no fit starts after this value of time.monotonic()
     _seen: set[object] = field(default_factory=set)
 
     @property
@@ -70,6 +76,8 @@ class Examiner:
         models: list[Model] = []
         warned: dict[str, None] = {}
         for each in self.check.fits(case):
+            if time.monotonic() >= self.last_call:
+                raise OutOfTime
             self._seen.add(self.worker.key(each))
             outcome = self.worker.fit(each)
             warned |= dict.fromkeys(outcome.warnings)

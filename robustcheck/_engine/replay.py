@@ -10,7 +10,7 @@ from robustcheck._cases.counterexample import Counterexample
 from robustcheck._checks.base import Terms
 from robustcheck._checks.catalog import CHECKS
 from robustcheck._engine.confirm import Confirmer
-from robustcheck._engine.findings import Examiner, Status
+from robustcheck._engine.findings import Examiner
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker import Worker
@@ -64,11 +64,7 @@ def replay(counterexample: Counterexample | str | os.PathLike[str], subject: Sub
             return replace(
                 tally.result(statistical=False), verdict=Verdict.NOT_APPLICABLE, note=note
             )
-        finding = examiner.examine(case)
-        # One lucky run says nothing about a failure that took many to show.
-        retry = example.evidence == "statistical" and finding.status is Status.HELD
-        if finding.kind or retry:
-            finding = confirmer.confirm(finding)
+        finding = confirmer.replay(example)
     if finding.kind:
         tally.fail(finding, example._found_at)
     else:

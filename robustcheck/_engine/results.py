@@ -1,7 +1,8 @@
 """The result of one check."""
 
 import enum
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from robustcheck._cases.counterexample import Counterexample
 from robustcheck._subjects.claims.base import Claim
@@ -39,6 +40,10 @@ class Result:
         "exact", or "statistical" if the verdict rests on counting successes over seeds.
     note
         Why it is undecided or not applicable, or anything else that qualifies the verdict.
+    known, fixed
+        The baseline's entries for this check that still fail, and that no longer do.
+    expected
+        Whether it failed only in ways that the baseline lists.
     """
 
     check: str
@@ -53,10 +58,31 @@ class Result:
     closest: float | None = None
     evidence: str = "exact"
     note: str = ""
+    known: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()
+    expected: bool = False
 
     @property
     def ok(self) -> bool:
         """Whether this keeps a gate green. A promise that went untested does not."""
+        if self.expected:
+            return True
         if self.kind in ("contract", "claim"):
             return self.verdict is Verdict.PASSED
         return self.verdict is not Verdict.FAILED
+
+
+def combine(results: Sequence[Result]) -> Result:
+    """Return the gravest result of one check on several seeds, with all their counts."""
+    gravest = max(
+        results, key=lambda each: (not each.ok, each.verdict is Verdict.FAILED, each.decided > 0)
+    )
+    ratios = [each.closest for each in results if each.closest is not None]
+    return replace(
+        gravest,
+        fits=sum(each.fits for each in results),
+        decided=sum(each.decided for each in results),
+        undecided=sum(each.undecided for each in results),
+        refused=sum(each.refused for each in results),
+        closest=max(ratios, default=None),
+    )

@@ -3,47 +3,37 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
-import hypothesis
 from threadpoolctl import threadpool_limits
 
-from robustcheck._arguments import InvalidArgument, integer, one_of
+from robustcheck._arguments import InvalidArgument
+from robustcheck._cases.baseline import failure_key
 from robustcheck._cases.case import Case
 from robustcheck._cases.counterexample import Counterexample
+from robustcheck._cases.own_data import SEARCH_CELLS
 from robustcheck._cases.recipes import Recipe, Setting, Space, sweep
 from robustcheck._checks.base import Check, Terms
-from robustcheck._engine.confirm import Confirmer
-from robustcheck._engine.findings import Examiner, Finding, Status
+from robustcheck._engine.confirm import COSTLY, Confirmer
+from robustcheck._engine.explore import explore
+from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
+from robustcheck._engine.known import KnownFailures
+from robustcheck._engine.options import Options as Options
 from robustcheck._engine.results import Result
 from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker import Worker
+from robustcheck._settings import PROFILES
 from robustcheck._subjects.adapters import is_estimator
-from robustcheck.strategies import _recipes
 
-# Each space states its budget of fits under "ci". These multiply it.
-PROFILES = {"quick": 0.25, "ci": 1, "thorough": 8}
 _SWEPT = 0.8  # the share of a claim's budget that goes to the sweep
 _PATIENCE = 150
+_WHOLE_DATA_FITS = 6
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """How to run the checks."""
-
-    seed: int = 0
-    profile: str = "ci"
-    store: Path | None = None  # a directory whose counterexamples are tried first
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "seed", integer("seed", self.seed))
-        one_of("profile", self.profile, PROFILES)
-
-
-class _Done(BaseException):
-    """Ends a search. Hypothesis lets it through, where it would rerun and shrink an Exception."""
+class _Done(Exception):
+    """Ends a search."""
 
 
 @dataclass
@@ -52,6 +42,8 @@ class _Search:
     confirmer: Confirmer
     tally: Tally
     progress: Callable[[int], None]
+    deadline: float
+    known: KnownFailures = field(default_factory=KnownFailures)
     broken: Finding | None = None  # the first fit of a claim to break the contract
     patience: float = math.inf  # the fits at which to settle for that
     unbudgeted: int = 0  # fits spent on reducing and confirming
@@ -60,46 +52,6 @@ class _Search:
     @property
     def spent(self) -> int:
         return self.examiner.fits - self.unbudgeted
-
-    def try_cases(self, cases: Iterable[Case]) -> float:
-        """Try each case that counts, and return how near any came to the bound."""
-        return max(map(self._try, filter(self.examiner.admits, cases)), default=0)
-
-    def _try(self, case: Case) -> float:
-        kind = self.examiner.check.kind
-        if self.spent >= self.patience:
-            raise _Done
-        finding = self.examiner.examine(case)
-        self.progress(self.examiner.fits)
-        costly = finding.kind in ("hang", "crash")
-        if finding.status is Status.BROKEN and kind in ("theorem", "measurement"):
-            self.tally.add(finding)  # the contract reports it
-            if costly:
-                raise _Done
-        elif finding.status is Status.BROKEN and kind == "claim" and not costly:
-            # This fails the claim, but a broken bound would say more. Look a little further.
-            self.broken = self.broken or finding
-            self.patience = min(self.patience, self.spent + _PATIENCE)
-        elif finding.kind and kind != "measurement":
-            before = self.examiner.fits
-            finding = self.confirmer.screen(finding)
-            # Charged in full, a few borderline cases would use up the budget and hide a gross one.
-            self.unbudgeted += (self.examiner.fits - before) * 3 // 4
-            return self.pursue(finding)
-        else:
-            self.tally.add(finding)
-        return finding.comparison.ratio if finding.comparison else 0
-
-    def pursue(self, suspect: Finding) -> float:
-        """End the search if `suspect` is confirmed as a failure, and otherwise count it."""
-        before = self.examiner.fits
-        finding = self.confirmer.settle(suspect) if suspect.kind else suspect
-        self.unbudgeted += self.examiner.fits - before
-        if finding.kind:
-            self.tally.fail(finding, (suspect.case.sample.rows, suspect.case.sample.dim))
-            raise _Done
-        self.tally.add(finding)
-        return finding.comparison.ratio if finding.comparison else 0
 
     def try_space(self, space: Space, budget: int, seed: int) -> None:
         explores = self.examiner.check.kind == "claim"
@@ -113,34 +65,65 @@ class _Search:
                 self.ratios[key] = max(self.ratios.get(key, 0), ratio)
             swept += 1
         used = self.spent - start
+
+        def attempt(recipe: Recipe) -> float:
+            return self.try_cases(space.build(recipe)) if self.spent < start + budget else 0
+
         if explores and 0 < used < budget:
-            self._explore(space, math.ceil((budget - used) * swept / used), start + budget, seed)
+            examples = math.ceil((budget - used) * swept / used)
+            explore(space, self.ratios, attempt, examples=examples, seed=seed)
 
-    def _explore(self, space: Space, examples: int, limit: int, seed: int) -> None:
-        """Let Hypothesis climb towards the bound, among the families and attacks nearest to it."""
+    def try_cases(self, cases: Iterable[Case]) -> float:
+        """Try each case that counts, and return how near any came to the bound."""
+        return max(map(self._try, filter(self.examiner.admits, cases)), default=0)
 
-        def nearest(names: Iterable[str]) -> list[str]:
-            ranked = sorted(names, key=lambda name: -self.ratios.get(name, 0))
-            return ranked[: max(3, len(ranked) // 2)]
+    def _try(self, case: Case) -> float:
+        kind = self.examiner.check.kind
+        if self.spent >= self.patience:
+            raise _Done
+        if time.monotonic() >= self.deadline:
+            raise OutOfTime
+        if self.known.rules_out(case):
+            return 0
+        finding = self.examiner.examine(case)
+        self.progress(self.examiner.fits)
+        if self.known.covers(finding):
+            return 0
+        if finding.status is Status.BROKEN and kind in ("theorem", "measurement"):
+            self.tally.add(finding)  # the contract reports it
+            if finding.kind in COSTLY:
+                raise _Done
+        elif finding.status is Status.BROKEN and kind == "claim" and finding.kind not in COSTLY:
+            # This fails the claim, but a broken bound would say more. Look a little further.
+            self.broken = self.broken or finding
+            self.patience = min(self.patience, self.spent + _PATIENCE)
+        elif finding.kind and kind != "measurement":
+            return self.pursue(finding)
+        else:
+            self.tally.add(finding)
+        return finding.comparison.ratio if finding.comparison else 0
 
-        # Starting from the default profile keeps the user's, and CI's, out of our verdicts.
-        @hypothesis.seed(seed)
-        @hypothesis.settings(
-            hypothesis.settings.get_profile("default"),
-            max_examples=examples,
-            phases=[hypothesis.Phase.generate, hypothesis.Phase.target],
-            suppress_health_check=list(hypothesis.HealthCheck),
-            verbosity=hypothesis.Verbosity.quiet,
-            derandomize=False,
-            database=None,
-            deadline=None,
-        )
-        @hypothesis.given(_recipes(nearest(space.families), nearest(space.attacks)))
-        def climb(recipe: Recipe) -> None:
-            if self.spent < limit:
-                hypothesis.target(min(self.try_cases(space.build(recipe)), 1e6))
-
-        climb()
+    def pursue(self, suspect: Finding) -> float:
+        """End the search if `suspect` is confirmed as a new failure, and otherwise count it."""
+        self.tally.unconfirmed = True
+        start = self.examiner.fits
+        finding = self.confirmer.screen(suspect)
+        screened = self.examiner.fits
+        if finding.kind:
+            finding = self.confirmer.settle(finding, self.deadline)
+        self.tally.unconfirmed = False
+        # Were screening charged in full, a few borderline cases could hide a gross one.
+        self.unbudgeted += self.examiner.fits - start - (screened - start) // 4
+        if self.known.covers(finding):
+            self.known.keys.add(
+                failure_key(suspect.case, suspect.kind)
+            )  # it reduces to a known one
+            return 0
+        if finding.kind:
+            self.tally.fail(finding, (suspect.case.sample.rows, suspect.case.sample.dim))
+            raise _Done
+        self.tally.add(finding)
+        return finding.comparison.ratio if finding.comparison else 0
 
 
 def search(
@@ -150,36 +133,71 @@ def search(
     options: Options,
     *,
     progress: Callable[[int], None] = lambda fits: None,
+    deadline: float | None = None,
+    last_call: float | None = None,
 ) -> Result:
-    """Return the result of `check`, stopping at the first confirmed failure."""
-    subject = terms.subject
+    """Return the result of `check`, stopping at the first confirmed failure that is not known.
+
+    No new case starts after `deadline`, and no fit at all after `last_call`, which defaults to it.
+    Both are values of `time.monotonic()`.
+    """
+    deadline = math.inf if deadline is None else deadline
+    examiner = Examiner(check, _admitting(terms, options), worker, last_call or deadline)
+    confirmer, tally = Confirmer(examiner, options.seed), Tally(examiner, private=options.private)
+    state = _Search(examiner, confirmer, tally, progress, deadline)
+    # Threads only slow arrays this small, and their number could change a rounding.
+    with threadpool_limits(1):
+        try:
+            with contextlib.suppress(_Done):
+                state.known.replay(options.known, confirmer)
+                state.try_cases(_saved_cases(options, examiner, tally.notes))
+                for space, budget in _spaces(check, terms, worker, options):
+                    state.try_space(space, budget, options.seed)
+        except OutOfTime:
+            tally.out_of_time = True
+        if state.broken is not None and tally.counterexample is None:
+            with contextlib.suppress(_Done):
+                state.pursue(state.broken)
+    known = state.known
+    return tally.result(statistical=confirmer.statistical, failing=known.failing, fixed=known.fixed)
+
+
+def _admitting(terms: Terms, options: Options) -> Terms:
+    """Widen the domain to the user's own data, which is ordinary whatever its scale."""
+    if options.data is None:
+        return terms
+    domain = replace(terms.subject.domain, extreme=True)
+    return replace(terms, subject=replace(terms.subject, domain=domain))
+
+
+def _spaces(
+    check: Check, terms: Terms, worker: Worker, options: Options
+) -> Iterator[tuple[Space, int]]:
+    subject, effort = terms.subject, PROFILES[options.profile]
     setting = Setting(
         task=subject.task,
         domain=subject.domain,
         precision=subject.precision,
         weighted="sample_weight" in worker.keywords and not is_estimator(subject.fit),
         seed=options.seed,
+        data=options.data,
     )
-    examiner = Examiner(check, terms, worker)
-    state = _Search(examiner, Confirmer(examiner, options.seed), Tally(examiner), progress)
-    # Threads only slow arrays this small, and their number could change a rounding.
-    with threadpool_limits(1), contextlib.suppress(_Done):
-        state.try_cases(_saved_cases(options.store, examiner, state.tally.notes))
-        for space in check.spaces(terms, setting):
-            state.try_space(space, math.ceil(space.fits * PROFILES[options.profile]), options.seed)
-    if state.broken is not None and state.tally.counterexample is None:
-        with contextlib.suppress(_Done):
-            state.pursue(state.broken)
-    return state.tally.result(statistical=state.confirmer.statistical)
+    for space in check.spaces(terms, setting):
+        yield space, math.ceil(space.fits * effort)
+    large = options.data is not None and options.data.X.size > SEARCH_CELLS
+    if large and check.kind in ("contract", "claim"):
+        for space in check.spaces(terms, replace(setting, whole=True))[:1]:
+            yield space, math.ceil(_WHOLE_DATA_FITS * effort)
 
 
-def _saved_cases(store: Path | None, examiner: Examiner, notes: list[str]) -> Iterable[Case]:
+def _saved_cases(options: Options, examiner: Examiner, notes: list[str]) -> Iterator[Case]:
     name = examiner.check.id
-    for path in sorted(store.glob(f"{name}-????????.json")) if store else ():
-        try:
-            example = Counterexample.load(path)
-        except InvalidArgument as error:
-            notes.append(f"skipped a saved case: {error}")
-            continue
-        if (example.check, example.subject) == (name, examiner.terms.subject.name):
-            yield example._case
+    for store in options.stores:
+        for path in sorted(store.glob(f"{name}-*.json")):
+            try:
+                example = Counterexample.load(path)
+            except InvalidArgument as error:
+                notes.append(f"skipped a saved case: {error}")
+                continue
+            if (example.check, example.subject) == (name, examiner.terms.subject.name):
+                yield example._case

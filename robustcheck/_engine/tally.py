@@ -1,8 +1,10 @@
 """Counts what the cases of one check showed, and draws the verdict."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from robustcheck._cases.baseline import Known
 from robustcheck._cases.counterexample import SETTINGS, Counterexample
 from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result, Verdict
@@ -13,6 +15,9 @@ class Tally:
     """The findings of one check so far."""
 
     examiner: Examiner
+    private: bool = False
+    out_of_time: bool = False
+    unconfirmed: bool = False  # whether a suspected failure was left open
     counts: Counter[Status] = field(default_factory=Counter)
     reasons: dict[Status, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -22,7 +27,8 @@ class Tally:
     def add(self, finding: Finding) -> None:
         """Count a finding that fails nothing."""
         self.counts[finding.status] += 1
-        self.reasons.setdefault(finding.status, finding.message)
+        hidden = self.private and finding.status is Status.REFUSED
+        self.reasons.setdefault(finding.status, "a ValueError" if hidden else finding.message)
         if finding.comparison is not None:
             self.closest = max(self.closest or 0, finding.comparison.ratio)
 
@@ -36,6 +42,10 @@ class Tally:
         if sides is not None:
             observed, allowed = _apart(sides.observed.lower, sides.allowed.upper)
             parts = [f"{sides.quantity} >= {observed}, allowed <= {allowed}", sides.note, *parts]
+        warnings = finding.warnings
+        if self.private:  # models, exceptions and warnings can all quote the data
+            parts = [finding.kind] if sides is None else parts[:1]
+            warnings = tuple(warning.partition(":")[0] for warning in warnings)
         self.counterexample = Counterexample(
             check=self.examiner.check.id,
             subject=str(terms.subject.name),
@@ -45,21 +55,40 @@ class Tally:
             observed=None if sides is None else sides.observed.lower,
             allowed=None if sides is None else sides.allowed.upper,
             evidence=finding.evidence,
-            warnings=finding.warnings,
+            warnings=warnings,
+            _private=self.private,
             _case=case,
             _found_at=found_at,
             _settings={key: getattr(terms.subject, key) for key in SETTINGS},
         )
 
-    def result(self, *, statistical: bool) -> Result:
+    def result(
+        self, *, statistical: bool, failing: Sequence[Known] = (), fixed: Sequence[Known] = ()
+    ) -> Result:
         """Return the result. Without a decided case it is never a pass."""
         check, counts, example = self.examiner.check, self.counts, self.counterexample
         decided = counts[Status.HELD] + counts[Status.VIOLATED]
         undecided = counts[Status.UNDECIDED] + counts[Status.BROKEN]
         notes = list(self.notes)
         statistical |= check.redraw is not None
+        if self.out_of_time and example is None:
+            fits = self.examiner.fits
+            notes.append(
+                f"stopped at the time limit after {fits} fits"
+                if fits
+                else "not reached within the time limit"
+            )
+        expected = bool(failing) and example is None and not self.unconfirmed
+        if expected:
+            example = failing[0].example
         if example is not None:
             verdict = Verdict.FAILED
+        elif self.unconfirmed:
+            verdict = Verdict.UNDECIDED
+            notes.append(
+                "a suspected failure was not yet confirmed on other seeds; allow more time, or "
+                "declare success=1 if the estimator is deterministic"
+            )
         elif check.kind == "measurement" and self.closest is not None:
             verdict, decided = Verdict.MEASURED, decided + counts[Status.UNDECIDED]
             undecided = counts[Status.BROKEN]
@@ -69,7 +98,7 @@ class Tally:
             verdict = Verdict.NOT_APPLICABLE
         else:
             verdict = Verdict.UNDECIDED
-            notes.append(self._why_undecided())
+            notes += [] if self.out_of_time else [self._why_undecided()]
         if counts[Status.INAPPLICABLE] and example is None:
             skipped = counts[Status.INAPPLICABLE]
             notes.append(f"not applicable to {skipped} cases: {self.reasons[Status.INAPPLICABLE]}")
@@ -86,6 +115,9 @@ class Tally:
             closest=self.closest,
             evidence=example.evidence if example else "statistical" if statistical else "exact",
             note="; ".join(notes),
+            known=tuple(map(str, failing)),
+            fixed=tuple(map(str, fixed)),
+            expected=expected,
         )
 
     def _why_undecided(self) -> str:

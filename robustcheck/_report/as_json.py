@@ -3,6 +3,7 @@
 from typing import Any
 
 from robustcheck._cases import counterexample
+from robustcheck._engine import survey
 from robustcheck._engine.results import Result
 from robustcheck._report.report import Report
 from robustcheck._subjects import declarations
@@ -13,11 +14,17 @@ VERSION = 1
 
 def result(of: Result) -> dict[str, Any]:
     """Return one result as JSON values, with its counterexample in full."""
+    example = None
+    if of.counterexample is not None:
+        hidden = ("case", "clean", "sample") if of.counterexample._private else ()
+        example = {
+            k: v for k, v in counterexample.to_json(of.counterexample).items() if k not in hidden
+        }
     return vars(of) | {
         "claim": of.claim and declarations.to_json(of.claim),
         "verdict": str(of.verdict),
         "closest": counterexample.json_number(of.closest),
-        "counterexample": of.counterexample and counterexample.to_json(of.counterexample),
+        "counterexample": example,
     }
 
 
@@ -30,7 +37,10 @@ def report(of: Report) -> dict[str, Any]:
         "subject": of.subject,
         "task": of.task,
         "seed": of.seed,
+        "seeds": of.seeds,
         "profile": of.profile,
+        "interrupted": of.interrupted,
         "ok": of.ok,
         "results": [result(each) for each in of.results],
+        "survey": of.survey and survey.to_json(of.survey),
     }

@@ -9,6 +9,8 @@ from robustcheck._cases.counterexample import Counterexample, file_name
 
 def save_for_replay(example: Counterexample, store: Path, target: Sequence[str]) -> dict[str, str]:
     """Return the lines to add to a failure. A file that cannot be written costs no verdict."""
+    if example._private:
+        return {"replay": "the counterexample was not saved, since its data is private"}
     path = store / file_name(example)
     try:
         example.save(path)

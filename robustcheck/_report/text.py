@@ -37,8 +37,11 @@ def count(number: int, noun: str) -> str:
 
 def coverage(result: Result) -> str:
     """Say in one line how much a result rests on."""
+    baseline = [f"known: {entry}" for entry in result.known]
+    baseline += [f"FIXED: {entry}; `robustcheck baseline` will drop it" for entry in result.fixed]
     if result.counterexample is not None:
-        return printable(result.counterexample.message.partition("; ")[0])
+        new = [] if result.expected else [result.counterexample.message.partition("; ")[0]]
+        return printable("; ".join(new + baseline))
     cases = count(result.decided, "case")
     counts = f"({result.undecided} undecided, {result.refused} refused)"
     if result.verdict is Verdict.MEASURED:
@@ -52,7 +55,7 @@ def coverage(result: Result) -> str:
             line += "; a case counts as held if it fails no more often than the subject may"
     else:
         line = ""
-    return printable("; ".join(filter(None, [line, result.note])))
+    return printable("; ".join(filter(None, [line, result.note, *baseline])))
 
 
 def title(result: Result) -> str:
@@ -103,7 +106,7 @@ def failure(result: Result, subject: str, extra: Mapping[str, str] | None = None
         fields["why"] = result.note
     else:
         fields["case"] = case_summary(example._case, example._found_at)
-        fields["data"] = _data_lines(example._case)
+        fields["data"] = "hidden" if example._private else _data_lines(example._case)
         fields["observed"] = example.message
         if example.observed is not None:
             exact = example.evidence == "exact"
@@ -124,6 +127,8 @@ def conclusion(report: "Report") -> str:
     failed = len(report.failures)
     untested = sum(not result.ok for result in report.results) - failed
     claims = sum(result.kind == "claim" for result in report.results)
+    if report.interrupted:
+        return f"Interrupted. Until then, {count(failed, 'check')} failed."
     if failed or untested:
         parts = [f"{count(failed, 'check')} failed"] * bool(failed)
         parts += [f"{count(untested, 'check')} went untested"] * bool(untested)
@@ -131,25 +136,47 @@ def conclusion(report: "Report") -> str:
         if any(result.kind == "claim" for result in report.failures):
             sentence += " A false claim is a bug only if the estimator's authors made it."
         return sentence
+    if known := sum(result.expected for result in report.results):
+        return f"Ok: nothing new. {count(known, 'check')} failed as the baseline expects."
     if not claims:
         return "The contract holds. No claim was checked, so this says nothing about robustness."
     return "Ok: no violation was found. A pass is evidence, not proof."
 
 
+def verdict(result: Result) -> str:
+    """Return the verdict in one word."""
+    return "known" if result.expected else str(result.verdict)
+
+
+def seeds(audit: "Report") -> str:
+    """Name the seeds of a report."""
+    last = audit.seed + audit.seeds - 1
+    return f"seed {last}" if audit.seeds == 1 else f"seeds {audit.seed} to {last}"
+
+
 def report(audit: "Report", extras: Mapping[int, Mapping[str, str]] | None = None) -> str:
     """Render a whole report. `extras` adds lines to the failure of the result at each index."""
-    lines = [
-        f"{printable(audit.subject)}: {audit.task}, profile {audit.profile}, seed {audit.seed}"
-    ]
+    lines = [f"{printable(audit.subject)}: {audit.task}, profile {audit.profile}, {seeds(audit)}"]
     for kind, heading in HEADINGS.items():
         results = [result for result in audit.results if result.kind == kind]
         lines += ["", heading] * bool(results)
         for result in results:
-            lines += [
-                f"  {result.verdict:<10}{printable(title(result))}",
-                f"{'':12}{coverage(result)}",
-            ]
+            lines.append(f"  {verdict(result):<9} {printable(title(result))}")
+            lines += [f"{'':12}{line}" for line in textwrap.wrap(coverage(result), 88)]
     for index, result in enumerate(audit.results):
-        if not result.ok:
+        if not result.ok and (result.counterexample or not audit.interrupted):
             lines += ["", failure(result, audit.subject, (extras or {}).get(index))]
-    return "\n".join([*lines, "", conclusion(audit)])
+    lines += ["", conclusion(audit)]
+    if audit.survey is not None:
+        from robustcheck._report.survey_text import survey_text
+
+        lines += ["", survey_text(audit.survey)]
+    return "\n".join(lines)
+
+
+def replay(audit: "Report") -> str:
+    """Render the one result of a replay."""
+    (result,) = audit.results
+    if not result.ok:
+        return failure(result, audit.subject)
+    return f"PASSED  {result.check}  {printable(audit.subject)}\n  it does not fail on this case"

@@ -169,7 +169,10 @@ def describe(claim: Claim) -> str:
     for field in _fields(type(claim)):
         value = getattr(claim, field.name)
         if value != field.default:
-            text = _encode(value) if callable(value) or isinstance(value, Fraction) else repr(value)
+            text = _encode(value) if callable(value) else repr(value)
+            text = (
+                f"{value.numerator} / {value.denominator}" if isinstance(value, Fraction) else text
+            )
             text = ", ".join(map(repr, value)) if field.name == "changes" else text
             text = f"[{len(value)} given]" if field.name == "populations" else text
             parts.append(f"{field.name}={text}" if field.kw_only else text)

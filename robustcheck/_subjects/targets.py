@@ -20,7 +20,7 @@ def load_target(target: str, *roots: Path) -> Any:
         )
     for root in roots:
         _search(root)
-    module = _module_of_file(Path(location)) if location.endswith(".py") else location
+    module = module_name(location)
     try:
         # Standard output may be carrying a JSON report.
         with contextlib.redirect_stdout(sys.stderr):
@@ -39,7 +39,11 @@ def _search(directory: Path) -> None:
         sys.path.insert(0, str(directory))
 
 
-def _module_of_file(path: Path) -> str:
+def module_name(location: str) -> str:
+    """Return the name to import for a module or a file. A file's folder is put on the path."""
+    if not location.endswith(".py"):
+        return location
+    path = Path(location)
     if not path.is_file():
         raise InvalidArgument(f"The target file {str(path)!r} does not exist.")
     path = path.resolve()
@@ -50,13 +54,13 @@ def _module_of_file(path: Path) -> str:
 
 def find_target(value: object) -> str | None:
     """Return a target that loads `value` in a new process, if some module holds it."""
-    for module_name, module in list(sys.modules.items()):
+    for title, module in list(sys.modules.items()):
         attributes = getattr(module, "__dict__", {})
         name = next((key for key, item in list(attributes.items()) if item is value), None)
-        if name is None or name.startswith(("_", "@")) or module_name == "__main__":
+        if name is None or name.startswith(("_", "@")) or title == "__main__":
             continue
         file = Path(attributes.get("__file__") or "")
         if file.is_relative_to(Path.cwd()) and "site-packages" not in file.parts:
             return f"{file.relative_to(Path.cwd()).as_posix()}:{name}"
-        return f"{module_name}:{name}"
+        return f"{title}:{name}"
     return None

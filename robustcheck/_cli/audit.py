@@ -1,0 +1,132 @@
+"""`robustcheck audit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from robustcheck._arguments import InvalidArgument
+from robustcheck._cli import shared
+from robustcheck._settings import Settings, find_settings
+
+if TYPE_CHECKING:
+    from robustcheck._cli.subjects import Target
+    from robustcheck._report.report import Report
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("targets", nargs=-1, metavar="TARGET...")
+@shared.COMMAND
+@shared.TASK
+@shared.CLAIMS
+@shared.PARAMS
+@click.option(
+    "--domain",
+    metavar="KEY=VALUE,...",
+    help="The data on which it is promised, such as min_rows=10,degenerate=false.",
+)
+@click.option("--data", type=_PATH, metavar="FILE", help="Your clean sample: CSV, TSV or .npy.")
+@click.option("--label", metavar="COLUMN", help="The column of --data that holds y.")
+@click.option("--private", is_flag=True, default=None, help="Keep data values out of all output.")
+@click.option("--seed", type=int, metavar="N", help="The seed of the search.  [default: 0]")
+@click.option("--seeds", type=int, default=1, metavar="N", help="Run each check on N seeds.")
+@click.option("--nightly", is_flag=True, help="Draw a fresh seed, and print it.")
+@click.option("--profile", metavar="NAME", help="quick, ci or thorough.  [default: ci]")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="For each target.")
+@click.option(
+    "--jobs", type=int, default=1, metavar="N", help="Processes to use; -1 for all cores."
+)
+@click.option(
+    "--survey/--no-survey",
+    default=None,
+    help="Measure what it withstands.  [default: if it has no claims]",
+)
+@shared.JSON
+@click.option("--html", type=_PATH, metavar="FILE", help="Write a self-contained page.")
+@click.option(
+    "--script", type=_PATH, metavar="DIR", help="Write a stand-alone script for each failure."
+)
+def audit(targets: tuple[str, ...], **flags: Any) -> None:
+    """Check an estimator's promises, or survey one that makes none.
+
+    TARGET is module:name or file.py:name. It names a function, an estimator or an rc.Subject.
+    Counterexamples are saved in .robustcheck/, and tried first in later runs.
+    """
+    from robustcheck._cli.subjects import parse_targets
+    from robustcheck._report import survey_text
+
+    overrides = ("seed", "profile", "time_limit", "private", "nightly")
+    settings = find_settings(Path.cwd()).overridden(**{key: flags[key] for key in overrides})
+    if flags["label"] is not None and flags["data"] is None:
+        raise InvalidArgument("--label names a column of --data, which is missing; pass both.")
+    if flags["script"] and settings.private:
+        raise InvalidArgument("A script holds the data, which is private; drop --script.")
+    if flags["html"]:
+        from robustcheck._report import html
+
+        html.page([])  # a missing extra is better found before the audit than after
+    chosen = parse_targets(targets, flags["command"], flags["params"])
+    runs = [(target, _prepare(target, settings, flags)) for target in chosen]
+    if settings.source is not None:
+        click.echo(f"settings from {settings.source}", err=True)
+    reports: list[Report] = []
+    files: dict[Path, str] = {}
+    for target, run in runs:
+        reports.append(report := run())
+        files |= _show(report, target, settings, flags, first=len(reports) == 1)
+        if report.interrupted:
+            break
+    surveys = [report.survey for report in reports if report.survey is not None]
+    if len(surveys) > 1 and flags["json_path"] != "-":
+        click.echo("\n" + survey_text.comparison(surveys))
+    if flags["html"]:
+        files[flags["html"]] = html.page(reports)
+    shared.finish(reports, flags["json_path"], files)
+
+
+def _prepare(target: "Target", settings: Settings, flags: dict[str, Any]) -> Any:
+    """Load the subject and its data now, so that wrong usage is found before any audit starts."""
+    from robustcheck._audit import run
+    from robustcheck._cli.progress import progress_bar
+    from robustcheck._engine.options import Options
+
+    subject, data = target.subject(flags["task"], flags["claims"], flags["domain"]), None
+    if flags["data"] is not None:
+        from robustcheck._cases.data_files import read_data
+
+        data = read_data(
+            flags["data"], label=flags["label"], task=subject.task, private=settings.private
+        )
+    options = Options.of(settings, data=data)
+    how = {key: flags[key] for key in ("seeds", "jobs", "survey")}
+
+    def start() -> "Report":
+        with progress_bar() as progress:
+            return run(subject, options, time_limit=settings.time_limit, progress=progress, **how)
+
+    return start
+
+
+def _show(
+    report: "Report", target: "Target", settings: Settings, flags: dict[str, Any], *, first: bool
+) -> dict[Path, str]:
+    """Save the counterexamples and print the report. Return the scripts to write."""
+    from robustcheck._cases.counterexample import file_name
+    from robustcheck._report import text
+    from robustcheck._report.saving import save_for_replay
+
+    extras, scripts = {}, {}
+    for index, result in enumerate(report.results):
+        if (example := result.counterexample) is None or result.expected:
+            continue
+        objectives = [claim for claim in flags["claims"] if result.check == "minimizes"]
+        words = [*target.words(), *(word for claim in objectives for word in ("--claim", claim))]
+        extras[index] = save_for_replay(example, settings.store, words)
+        if flags["script"] and target.command is None:
+            path = (flags["script"] / file_name(example).replace("-", "_")).with_suffix(".py")
+            scripts[path], extras[index]["script"] = target.script(example), str(path)
+    if flags["json_path"] != "-":
+        click.echo("\n" * (not first) + text.report(report, extras))
+    return scripts

@@ -1,0 +1,110 @@
+"""`robustcheck init` and `robustcheck baseline`, which set up the gate of a project."""
+
+import contextlib
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from robustcheck._arguments import InvalidArgument
+from robustcheck._cli import shared
+from robustcheck._settings import find_settings
+
+
+@click.command()
+@click.argument("target")
+@shared.TASK
+@shared.CLAIMS
+@shared.PARAMS
+@click.option(
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False),
+    default="properties/test_robustness.py",
+    show_default=True,
+    help="The file to write. It must not exist.",
+)
+def init(
+    target: str, task: str | None, claims: tuple[str, ...], params: tuple[str, ...], output: Path
+) -> None:
+    """Write a gate for an estimator, to run with `pytest properties`.
+
+    TARGET is module:name or file.py:name, as for audit.
+    """
+    from robustcheck._cli.gate_file import gate_file
+    from robustcheck._cli.subjects import Target
+
+    exists = InvalidArgument(f"{output} exists, and is left as it is; pass another --output.")
+    if output.exists():
+        raise exists
+    source = gate_file(Target(target, params), task, claims, output)
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with output.open("x", encoding="utf-8") as file:
+            file.write(source)
+    except FileExistsError:
+        raise exists from None
+    except OSError as error:
+        raise InvalidArgument(f"Cannot write {output}: {error.strerror}.") from None
+    click.echo(f"Wrote {output}. Check its claims, then run: pytest {output.parent}")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--reason", metavar="TEXT", help="Why the new failures are tolerated.")
+def baseline(paths: tuple[str, ...], reason: str | None) -> None:
+    """Record the gate's failures as known, so that only new ones turn it red.
+
+    PATH is what you give to pytest, by default properties. Fixed failures are dropped. Their
+    counterexamples stay in properties/cases/ as regression tests.
+    """
+    from robustcheck._cases.baseline import write_baseline
+    from robustcheck._engine.options import Options
+    from robustcheck._engine.record import record
+    from robustcheck._report.text import count, printable
+
+    settings = find_settings(Path.cwd())
+    options, path = Options.of(settings), settings.baseline
+    jobs = _collect(paths or ("properties",))
+    try:
+        known = record(
+            jobs,
+            options,
+            settings.cases,
+            reason and reason.strip(),
+            lambda now: write_baseline(path, now),
+        )
+    except OSError as error:
+        raise InvalidArgument(f"Cannot write {error.filename or path}: {error.strerror}.") from None
+    for word, these, those in (("added", known, options.known), ("fixed", options.known, known)):
+        for entry in (entry for entry in these if entry not in those):
+            click.echo(printable(f"{word}  {entry.subject}  {entry.check}: {entry}"))
+    if not path.exists():
+        click.echo("Nothing fails, so there is nothing to record.")
+    else:
+        click.echo(
+            f"{path} lists {count(len(known), 'known failure')}. Commit it with {settings.cases}."
+        )
+
+
+def _collect(paths: tuple[str, ...]) -> list[Any]:
+    """Return the checks that pytest would run, found as it would find them."""
+    import pytest
+
+    from robustcheck.pytest_plugin import _job
+
+    jobs: list[Any] = []
+
+    class Collector:
+        def pytest_collection_finish(self, session: pytest.Session) -> None:
+            jobs.extend(filter(None, map(_job, session.items)))
+
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        status = pytest.main(["--collect-only", "-q", "--", *paths], plugins=[Collector()])
+    if status != 0 or not jobs:
+        sys.stderr.write(output.getvalue())
+        raise InvalidArgument(
+            f"pytest collected no rc.gate from {', '.join(paths)}; `robustcheck init` writes one."
+        )
+    return jobs

@@ -1,0 +1,60 @@
+"""`robustcheck replay` and `robustcheck script`."""
+
+import click
+
+from robustcheck._cli import shared
+
+
+@click.command()
+@click.argument("file")
+@click.argument("target", required=False)
+@shared.COMMAND
+@shared.PARAMS
+@click.option(
+    "--claim", "claims", multiple=True, help="For Minimizes: the claim, to name its objective."
+)
+@shared.JSON
+def replay(
+    file: str,
+    target: str | None,
+    command: str | None,
+    params: tuple[str, ...],
+    claims: tuple[str, ...],
+    json_path: str | None,
+) -> None:
+    """Run an estimator on a saved counterexample.
+
+    The claim and the task come from FILE. TARGET is as for audit.
+    """
+    from robustcheck._cases.counterexample import Counterexample
+    from robustcheck._cli.subjects import parse_targets
+    from robustcheck._engine.replay import replay as run
+    from robustcheck._report import text
+    from robustcheck._report.report import Report
+
+    example = Counterexample.load(file)
+    (chosen,) = parse_targets([target] if target else [], command, params, most=1)
+    subject = chosen.subject_for_replay(example, claims)
+    report = Report(
+        subject=str(subject.name),
+        task=subject.task,
+        seed=example._case.seed,
+        profile="replay",
+        results=(run(example, subject),),
+    )
+    if json_path != "-":
+        click.echo(text.replay(report))
+    shared.finish([report], json_path, {})
+
+
+@click.command()
+@click.argument("file")
+@click.argument("target")
+@shared.PARAMS
+def script(file: str, target: str, params: tuple[str, ...]) -> None:
+    """Print a counterexample as a script that needs only numpy and the estimator."""
+    from robustcheck._cases.counterexample import Counterexample
+    from robustcheck._cli.subjects import parse_targets
+
+    (chosen,) = parse_targets([target], None, params)
+    click.echo(chosen.script(Counterexample.load(file)), nl=False)

@@ -1,0 +1,69 @@
+"""Options and output that several commands share."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+if TYPE_CHECKING:
+    from robustcheck._report.report import Report
+
+PARAMS = click.option(
+    "--param",
+    "params",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="An argument for the estimator, such as epsilon=1.5. May be repeated.",
+)
+COMMAND = click.option(
+    "--command", metavar="COMMAND", help="A program to test in place of a TARGET, in any language."
+)
+CLAIMS = click.option(
+    "--claim",
+    "claims",
+    multiple=True,
+    metavar="NAME:KEY=VALUE,...",
+    help="A promise to check, such as breakdown:fraction=0.1,where=y. May be repeated.",
+)
+TASK = click.option(
+    "--task",
+    metavar="TASK",
+    help="mean, regression, classification or covariance. Known for scikit-learn estimators.",
+)
+JSON = click.option(
+    "--json",
+    "json_path",
+    is_flag=False,
+    flag_value="-",
+    metavar="[FILE]",
+    help="Write the report as JSON to FILE, or with no FILE print it in place of the text.",
+)
+_INTERRUPTED = 130
+
+
+def finish(
+    reports: Sequence["Report"], json_path: str | None, files: Mapping[Path, str]
+) -> NoReturn:
+    """Write the JSON and other files, and exit. A file that cannot be written hides no verdict."""
+    from robustcheck._files import write_text
+    from robustcheck._report import as_json
+
+    files = dict(files)
+    if json_path is not None:
+        documents = [as_json.report(report) for report in reports]
+        document = json.dumps(documents[0] if len(reports) == 1 else documents, allow_nan=False)
+        if json_path == "-":
+            click.echo(document)
+        else:
+            files[Path(json_path)] = document + "\n"
+    status = 0 if all(report.ok for report in reports) else 1
+    for path, content in files.items():
+        try:
+            write_text(path, content)
+        except OSError as error:
+            click.echo(f"Error: Cannot write {path}: {error.strerror}.", err=True)
+            status = status or 2
+    sys.exit(_INTERRUPTED if any(report.interrupted for report in reports) else status)
