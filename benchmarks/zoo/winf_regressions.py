@@ -17,29 +17,69 @@ def ridge(X, y, radius):
     return np.linalg.lstsq(stacked / units, target, rcond=None)[0] / units
 
 
-def by_cvxpy(X, y, radius, norm=math.inf, *, label=1, dual=DUAL, intercept=False, tolerance=1e-8):
+def cvxpy_step(residuals, A, start, B, order, tolerance):
+    """Return the u that minimises mean((|residuals - A u| + norm(start + B u, order)) ** 2)."""
+    import cvxpy as cp
+
+    u = cp.Variable(A.shape[1])
+    errors = cp.abs(residuals - A @ u) + cp.norm(start + B @ u, order)
+    problem = cp.Problem(cp.Minimize(cp.norm(errors) / math.sqrt(len(A))))
+    problem.solve("CLARABEL", tol_gap_abs=tolerance, tol_gap_rel=tolerance)
+    return u.value
+
+
+def clarabel_step(residuals, A, start, B, order, tolerance):
+    """The same without cvxpy's overhead. The variables are u, |B u|, the norm and the errors."""
+    import clarabel
+    from scipy import sparse
+
+    (rows, dim), size = A.shape, len(B)
+    u, sizes, norm = np.split(np.eye(dim + size + 1), [dim, dim + size])
+    blocks = [(norm - A @ u, -residuals), (norm + A @ u, residuals)]
+    blocks += [(B @ u - sizes, -start), (-B @ u - sizes, start)]
+    if order == 2:
+        blocks += [(-norm, [0]), (-sizes, np.zeros(size))]
+    else:
+        excess = (sizes.sum(axis=0) if order == 1 else sizes) - norm
+        blocks += [(excess, np.zeros(len(excess)))]
+    matrix, limits = (np.concatenate(part) for part in zip(*blocks, strict=True))
+    errors = sparse.eye(len(limits), rows) + sparse.eye(len(limits), rows, k=-rows)
+    curved = size + 1 if order == 2 else 0
+    cones = [clarabel.NonnegativeConeT(len(limits) - curved)]
+    cones += [clarabel.SecondOrderConeT(curved)] if curved else []
+    cost = sparse.diags(np.r_[np.zeros(matrix.shape[1]), np.full(rows, 1 / rows)], format="csc")
+    matrix = sparse.hstack([sparse.csc_matrix(matrix), -errors.tocsc()], format="csc")
+    settings = clarabel.DefaultSettings()
+    settings.verbose, settings.tol_gap_abs, settings.tol_gap_rel = False, tolerance, tolerance
+    solver = clarabel.DefaultSolver(cost, np.zeros(cost.shape[0]), matrix, limits, cones, settings)
+    return np.array(solver.solve().x[:dim])
+
+
+def by_cones(
+    X, y, radius, norm=math.inf, *, label=1, dual=DUAL, intercept=False, tol=1e-8, by=clarabel_step
+):
     """Minimise mean((|y - Xw - b| + radius * dual_norm(w, label)) ** 2).
 
     The program is for a whitened step from the ridge fit, so that its numbers are near 1.
     """
-    import cvxpy as cp
-
-    centre, level = (X.mean(axis=0), y.mean()) if intercept else (np.zeros(X.shape[1]), 0.0)
+    rows, dim = X.shape
+    centre, level = (X.mean(axis=0), y.mean()) if intercept else (np.zeros(dim), 0.0)
     X, y = X - centre, y - level
-    coef, offset = ridge(X, y, radius), 0.0
-    residuals = y - X @ coef
-    size = np.abs(residuals).mean() + radius * np.linalg.norm(np.r_[coef, label], dual[norm])
+    coef = ridge(X, y, radius)
+    residuals, start = y - X @ coef, radius * np.r_[coef, label]
+    size = np.abs(residuals).mean() + np.linalg.norm(start, dual[norm])
     if radius and size:
-        stacked = np.vstack([X / math.sqrt(len(X)), radius * np.eye(X.shape[1])])
+        stacked = np.vstack([X / math.sqrt(rows), radius * np.eye(dim)])
         whiten = np.linalg.inv(np.linalg.qr(stacked, mode="r"))
-        step, shift = cp.Variable(X.shape[1]), cp.Variable() if intercept else cp.Constant(0.0)
-        moved = radius / size * coef + radius * whiten @ step
-        reach = cp.norm(cp.hstack([moved, [radius / size * label]]), dual[norm])
-        errors = cp.abs(residuals / size - X @ whiten @ step - shift) + reach
-        problem = cp.Problem(cp.Minimize(cp.norm(errors) / math.sqrt(len(X))))
-        problem.solve("CLARABEL", tol_gap_abs=tolerance, tol_gap_rel=tolerance)
-        coef, offset = coef + size * whiten @ step.value, size * float(shift.value)
-    return (coef, level + offset - centre @ coef) if intercept else coef
+        A = np.column_stack([X @ whiten, np.ones((rows, int(intercept)))])
+        B = np.pad(radius * whiten, [(0, 1), (0, int(intercept))])
+        step = size * by(residuals / size, A, start / size, B, dual[norm], tol)
+        coef, level = coef + whiten @ step[:dim], level + step[dim:].sum()
+    return (coef, level - centre @ coef) if intercept else coef
+
+
+def by_cvxpy(X, y, radius, norm=math.inf):
+    return by_cones(X, y, radius, norm, by=cvxpy_step)
 
 
 def by_trisection(X, y, radius):
@@ -56,34 +96,34 @@ def by_trisection(X, y, radius):
 
 
 def centred(X, y, radius):
-    coef = by_cvxpy(X - X.mean(axis=0), y - y.mean(), radius)
+    coef = by_cones(X - X.mean(axis=0), y - y.mean(), radius)
     return coef, y.mean() - X.mean(axis=0) @ coef
 
 
 def ones_column(X, y, radius):
-    coef = by_cvxpy(np.column_stack([X, np.ones(len(X))]), y, radius)
+    coef = by_cones(np.column_stack([X, np.ones(len(X))]), y, radius)
     return coef[:-1], coef[-1]
 
 
 def row_space(X, y, radius):
-    coef = by_cvxpy(X, y, radius)
+    coef = by_cones(X, y, radius)
     return np.linalg.pinv(X) @ (X @ coef) if X.shape[1] > len(X) else coef
 
 
 def screened(X, y, radius):
     kept = np.argsort(-np.abs(y @ X))[:10]
     coef = np.zeros(X.shape[1])
-    coef[kept] = by_cvxpy(X[:, kept], y, radius)
+    coef[kept] = by_cones(X[:, kept], y, radius)
     return coef
 
 
 def sparsified(X, y, radius):
-    coef = by_cvxpy(X, y, radius)
+    coef = by_cones(X, y, radius)
     return np.where(np.abs(coef) < 1e-3 * np.abs(coef).max(), 0, coef)
 
 
 def drops_constant_columns(X, y, radius):
-    return by_cvxpy(X * (np.ptp(X, axis=0) > 0), y, radius)
+    return by_cones(X * (np.ptp(X, axis=0) > 0), y, radius)
 
 
 ERM = rc.RobustERM()
@@ -94,9 +134,9 @@ MODEST = rc.Domain(max_rows=100, max_dim=12, extreme=True)
 CORRECT = [
     correct("winf-regression-by-cvxpy", by_cvxpy, ANY_NORM, domain=MODEST),
     correct("winf-regression-features-intercept",
-            lambda X, y, radius, norm: by_cvxpy(X, y, radius, norm, label=0, intercept=True),
+            lambda X, y, radius, norm: by_cones(X, y, radius, norm, label=0, intercept=True),
             rc.RobustERM(norms=NORMS, moves="features"), domain=MODEST),
-    correct("winf-regression-loose", lambda X, y, radius: by_cvxpy(X, y, radius, tolerance=1e-5),
+    correct("winf-regression-loose", lambda X, y, radius: by_cones(X, y, radius, tol=1e-5),
             ERM, domain=MODEST),
     correct("winf-regression-by-trisection", by_trisection, ERM, domain=rc.Domain(max_dim=1)),
     # Ridge minimises r^2 + (radius * N)^2, and (|r| + radius * N)^2 is within a factor 2 of that.
@@ -111,21 +151,21 @@ FAULTY = [
     faulty("winf-ridge-in-linf", "In l-infinity the factor of ridge grows with the columns.",
            ridge, rc.RobustERM(factor=2)),
     faulty("winf-regression-primal-norm", "It penalises the attacker's norm and not its dual.",
-           lambda X, y, radius, norm: by_cvxpy(X, y, radius, norm, dual={q: q for q in NORMS}),
+           lambda X, y, radius, norm: by_cones(X, y, radius, norm, dual={q: q for q in NORMS}),
            ANY_NORM),
     faulty("winf-regression-l1-dual", "Its table of dual norms is wrong for l1 alone.",
-           lambda X, y, radius, norm: by_cvxpy(X, y, radius, norm, dual=DUAL | {1: 2}), ANY_NORM),
+           lambda X, y, radius, norm: by_cones(X, y, radius, norm, dual=DUAL | {1: 2}), ANY_NORM),
     faulty("winf-regression-fixed-labels", "It forgets that the labels move too.",
-           lambda X, y, radius, norm: by_cvxpy(X, y, radius, norm, label=0), ANY_NORM),
+           lambda X, y, radius, norm: by_cones(X, y, radius, norm, label=0), ANY_NORM),
     faulty("winf-regression-moving-labels", "It guards labels that the attacker cannot move.",
-           by_cvxpy, rc.RobustERM(moves="features")),
+           by_cones, rc.RobustERM(moves="features")),
     faulty("winf-regression-joint-for-separate", "In l2, separate budgets reach further.",
-           by_cvxpy, rc.RobustERM(norms=[2], moves="separate")),
+           by_cones, rc.RobustERM(norms=[2], moves="separate")),
     faulty("winf-regression-larger-radius", "It takes the larger radius and not the sum.",
-           lambda X, y, train_radius, test_radius: by_cvxpy(X, y, max(train_radius, test_radius)),
+           lambda X, y, train_radius, test_radius: by_cones(X, y, max(train_radius, test_radius)),
            ERM),
     faulty("winf-regression-radius-margin", "It pads the radius by 20% to be safe.",
-           lambda X, y, radius: by_cvxpy(X, y, 1.2 * radius), ERM),
+           lambda X, y, radius: by_cones(X, y, 1.2 * radius), ERM),
     faulty("winf-regression-centred", "The best intercept is not the one through the means.",
            centred, ERM),
     faulty("winf-regression-ones-column", "The intercept is penalised as if it could be attacked.",
@@ -139,10 +179,10 @@ FAULTY = [
     faulty("winf-regression-drops-constants", "A constant column serves as an intercept.",
            drops_constant_columns, ERM),
     faulty("winf-regression-whole-batches", "Past 32 rows the last, partial batch is dropped.",
-           lambda X, y, radius: by_cvxpy(X[: len(X) // 32 * 32 or None],
+           lambda X, y, radius: by_cones(X[: len(X) // 32 * 32 or None],
                                          y[: len(X) // 32 * 32 or None], radius), ERM),
     faulty("winf-regression-small-radius", "A radius below 1e-8 counts as 0, whatever the unit.",
-           lambda X, y, radius: by_cvxpy(X, y, radius * (radius > 1e-8)), ERM),
+           lambda X, y, radius: by_cones(X, y, radius * (radius > 1e-8)), ERM),
     faulty("least-squares-with-outliers", "One far row takes least squares anywhere.",
            lambda X, y: ridge(X, y, 0),
            rc.TrainTestRobust(factor=9, slack=0.2, samples=400, train_fraction=0.02)),
