@@ -21,18 +21,13 @@ if TYPE_CHECKING:
 _MOST_ROWS, _MOST_COLUMNS = 40, 8
 
 
-def require_extra() -> None:
-    """Raise unless the libraries that draw a page are installed."""
+def page(reports: Sequence["Report"]) -> str:
+    """Return one page for the reports, with a comparison if several have a survey."""
     if missing := _missing():
         raise InvalidArgument(
             f"An HTML report needs {' and '.join(missing)}; in a checkout of robustcheck, "
             'run pip install ".[report]".'
         )
-
-
-def page(reports: Sequence["Report"]) -> str:
-    """Return one page for the reports, with a comparison if several have a survey."""
-    require_extra()
     surveys = [report.survey for report in reports if report.survey is not None]
     return _render("page.html.jinja", reports=reports, surveys=surveys)
 
@@ -60,21 +55,13 @@ def _render(template: str, **values: Any) -> str:
         finalize=_spelled_out,
     )
     helpers = {"text": text, "survey_text": survey_text, "plots": plots, "describe": describe}
-    helpers |= {"checks": CHECKS, "facts": _facts, "data_table": _data_table, "summary": _summary}
+    helpers |= {"checks": CHECKS, "facts": _facts, "data_table": _data_table}
     return environment.get_template(template).render(values | helpers, version=__version__)
 
 
 def _spelled_out(value: Any) -> Any:
     """Make control characters visible. Markup, such as a macro's output, is ours and stays."""
     return value if hasattr(value, "__html__") else text.printable(str(value))
-
-
-def _summary(result: Result) -> str:
-    """Say in one line what a result came to. An exception's message may quote private data."""
-    example = result.counterexample
-    if example is not None and example._private and example.kind != "violation":
-        return example.kind
-    return text.coverage(result)
 
 
 def _facts(result: Result) -> dict[str, str]:
@@ -84,13 +71,13 @@ def _facts(result: Result) -> dict[str, str]:
     facts = {
         check.kind.capitalize(): check.statement + f" ({check.source})" * bool(check.source),
         "Case": text.case_summary(example._case, example._found_at),
-        "Observed": _summary(result) if example._private else example.message,
+        "Observed": example.message,
     }
     if example.observed is not None:
         tested = ", and by a statistical test" * (example.evidence != "exact")
         facts["Evidence"] = check.recheck + tested
-    said = "" if example._private else f": {'; '.join(example.warnings)}"
-    facts["Warning"] = f"the estimator warned{said}" if example.warnings else "it gave no warning"
+    said = "; ".join(example.warnings)
+    facts["Warning"] = f"the estimator warned: {said}" if said else "the estimator did not warn"
     return facts
 
 

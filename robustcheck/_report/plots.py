@@ -97,12 +97,13 @@ def bars(table: Table) -> str:
     known = [v for line in table.lines for v in line.values if not isinstance(v, Gap)]
     share = table.unit == "share"
     end = 0.5 if share else 1.1 * max([1, *(value for value in known if value <= UNBOUNDED)])
+    unbroken = max(known) if share and table.lines[-1].role == "bound" else end
     with _figure(4.8, 2.3) as figure:
         axes = figure.subplots()
         for order, line in enumerate(lines):
             for tick, value in enumerate(line.values):
                 if value is Gap.UNBROKEN or not isinstance(value, Gap):
-                    length = end if isinstance(value, Gap) else min(value, end)
+                    length = unbroken if isinstance(value, Gap) else min(value, end)
                     place, colour = tick + (order - 1) / 4, COLOURS[line.role]
                     hatch = "///" if value != length and not share else None
                     axes.barh(place, length, 0.24, color=colour, hatch=hatch, edgecolor="white")

@@ -8,7 +8,11 @@ from robustcheck._report.text import printable
 from robustcheck._subjects.declarations import describe
 
 _WIDTH = 100
-NO_CLAIM = "No claim was checked: these are measurements, and none of them is a verdict."
+HOW_TO_READ = (
+    "Each number is the worst over our attacks on one sample. Other attacks may do worse, "
+    'so a number can lie beyond the "best possible", which is over all of them.'
+)
+NO_CLAIM = "No claim was checked in this survey: it measures, and gives no verdict."
 TO_PASTE = (
     "This declaration is observed, not promised. It passed the real checks here; paste it, "
     "and keep the claims that you mean to make."
@@ -55,7 +59,7 @@ def remarks(survey: Survey) -> list[str]:
 
 def survey_text(survey: Survey) -> str:
     """Render a survey: its tables, the symmetries, and the declaration to paste."""
-    lines = _wrapped(f"Survey of {survey.subject}, on {survey.sample}")
+    lines = _wrapped(f"Survey of {survey.subject}, on {survey.sample}") + _wrapped(HOW_TO_READ)
     for table in filter(reached, survey.tables):
         rows = grid(table)
         if not table.positions:  # named ticks are long, and read better down the side
@@ -75,11 +79,11 @@ def survey_text(survey: Survey) -> str:
 
 
 def _trial(trial: Trial) -> list[str]:
-    start = f"  {trial.outcome:<12}{describe(trial.claim):<26} "
+    start = f"  {trial.outcome:<12}{describe(trial.claim):<27} "
     if not trial.detail:
         return [start.rstrip()]
     return textwrap.wrap(
-        printable(trial.detail), _WIDTH, initial_indent=start, subsequent_indent=" " * 41
+        printable(trial.detail), _WIDTH, initial_indent=start, subsequent_indent=" " * 42
     )
 
 

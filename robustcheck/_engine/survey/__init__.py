@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from robustcheck._engine.search import Options
+from robustcheck._engine.options import Options
 from robustcheck._engine.survey import baselines
 from robustcheck._engine.survey.breakdown import LABELS
 from robustcheck._engine.survey.fitting import Fitter, NoAnswer, Outside, Stopped
@@ -48,25 +48,29 @@ def survey(
         return now + fraction * (end - now)
 
     subject = replace(subject, claims=())
+    options = replace(options, known=())  # a declaration should not lean on a baseline
     prover = Prover(subject, worker, options, functools.partial(progress, "survey: claims"))
     cells: _Cells = {}
     with threadpool_limits(1):
         contract = prover.find_domain(share(1 / 8))
-        fitter = Fitter(worker, prover.subject.domain, functools.partial(progress, "survey"))
+        domain = prover.subject.domain
+        if options.data is not None:  # the user's own data is ordinary, whatever its scale
+            domain = replace(domain, extreme=True)
+        fitter = Fitter(worker, domain, functools.partial(progress, "survey"))
         plan = Plan(prover.subject, options)
         measurements = plan.measurements()
         _measure(measurements, cells, fitter, share(2 / 3))
         mirrors = symmetries(prover.subject, worker.keywords)
         for index, claim in enumerate(mirrors):
-            prover.try_claim(claim, share(1 / (len(mirrors) - index + 1)))
+            prover.try_symmetry(claim, share(1 / (len(mirrors) - index + 1)))
         _measure(measurements, cells, fitter, end)
         tables = tuple(_table(each, cells, subject) for each in measurements)
-        if contract in UNFINISHED and not prover.subject.claims:
+        if contract in UNFINISHED:
             contract = prover.find_domain(end)
         if contract == "holds":
             _try_promises(prover, tables[0], plan.base.clean.rows, end)
         for claim in mirrors:
-            prover.try_claim(claim, end)
+            prover.try_symmetry(claim, end)
 
     unreached = [table.title.lower() for table in tables if Gap.UNREACHED in table.lines[0].values]
     unfinished = {claim for claim, trial in prover.trials.items() if trial.outcome in UNFINISHED}

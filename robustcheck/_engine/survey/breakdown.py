@@ -21,19 +21,21 @@ from robustcheck._subjects.claims.base import most_outliers
 from robustcheck._subjects.claims.outliers import Breakdown
 from robustcheck._subjects.subject import Subject
 
-Corruption: TypeAlias = Callable[[Case, int], Case]
+Corruption: TypeAlias = Callable[[Case, int, float], Case]  # of a count and a distance
 
 LABELS = "outlying labels"
-_FAR = 1e9
+FAR = 1e7
+# Much further out, a solver may stall near its start, which can look like robustness or its lack.
+_DISTANCES = (FAR, 1000 * FAR)
 
 
-def _attack(name: str, *, labels_only: bool = False) -> Corruption:
-    return lambda case, count: with_outliers(
-        case, name, count, _FAR * unit_of(case.clean, case.task), labels_only=labels_only
+def _attack(name: str) -> Corruption:
+    return lambda case, count, far: with_outliers(
+        case, name, count, far * unit_of(case.clean, case.task)
     )
 
 
-def _random_flips(case: Case, count: int) -> Case:
+def _random_flips(case: Case, count: int, far: float) -> Case:
     y = labels(case.clean).copy()
     victims = np.sort(generator(case.seed).permutation(len(y))[:count])
     y[victims] *= -1
@@ -41,7 +43,7 @@ def _random_flips(case: Case, count: int) -> Case:
 
 
 _UNLABELLED: dict[str, Corruption] = {
-    "a far cluster": lambda case, count: plant(case, count, _FAR),
+    "a far cluster": plant,
     "scattered rows": _attack("scatter"),
     "one bad cell a row": _attack("leverage"),
 }
@@ -49,21 +51,21 @@ CORRUPTIONS: dict[str, dict[str, Corruption]] = {
     "mean": _UNLABELLED,
     "covariance": _UNLABELLED | {"copies of one row": _attack("copies")},
     "regression": {
-        LABELS: _attack("tail-deletion", labels_only=True),
-        "leverage rows": lambda case, count: plant(case, count, 1000, _FAR),
+        LABELS: lambda case, count, far: plant(case, count, None, far),
+        "leverage rows": lambda case, count, far: plant(case, count, 100, far),
         "scattered rows": _attack("scatter"),
     },
     "classification": {
         "random label flips": _random_flips,
-        "flips of sure labels": lambda case, count: plant(case, count, None),
-        "leverage rows": lambda case, count: plant(case, count, 1000),
+        "flips of sure labels": lambda case, count, far: plant(case, count, None),
+        "leverage rows": lambda case, count, far: plant(case, count, 1000),
     },
 }
 
 
 def limit(case: Case) -> int:
     """Return the count that breaks every equivariant estimator."""
-    return most_outliers(*case.clean.X.shape, case.task) + 1
+    return most_outliers(case.clean.rows, case.clean.dim, case.task) + 1
 
 
 def breaking_share(subject: Subject, clean: Case, corrupt: Corruption, fit: Fit) -> Value:
@@ -71,7 +73,9 @@ def breaking_share(subject: Subject, clean: Case, corrupt: Corruption, fit: Fit)
     terms = Terms(subject, Breakdown(0.5))
 
     def breaks(count: int) -> bool:
-        case = corrupt(clean, count)
+        return any(broken(corrupt(clean, count, far)) for far in _DISTANCES)
+
+    def broken(case: Case) -> bool:
         start = fit(replace(case, sample=case.clean))
         try:
             far = fit(case)

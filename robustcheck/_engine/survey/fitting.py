@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from robustcheck._cases.case import Case
+from robustcheck._engine.confirm import COSTLY
 from robustcheck._engine.worker import Worker
 from robustcheck._subjects.domain import Domain, contains
 from robustcheck._tasks.model import Model
 
-COSTLY = ("hang", "crash")
-MOST_COSTLY = 2  # each takes a whole timeout, or a new process
+MOST_COSTLY = 2  # hangs and crashes, each of which takes a whole timeout or a new process
 
 
 class NoAnswer(Exception):

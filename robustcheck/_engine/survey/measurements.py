@@ -15,12 +15,13 @@ from robustcheck._cases.clean import in_general_position
 from robustcheck._cases.recipes import generator
 from robustcheck._checks.robust_erm import rival
 from robustcheck._corruptions.moves import MOVE_ATTACKS, move_rows
-from robustcheck._engine.search import PROFILES, Options
+from robustcheck._engine.options import Options
 from robustcheck._engine.survey import baselines, breakdown
 from robustcheck._engine.survey.baselines import Fit
 from robustcheck._engine.survey.results import UNBOUNDED, Gap, Value
 from robustcheck._engine.survey.samples import draw, error, plant
 from robustcheck._measures.sample import Sample, take
+from robustcheck._settings import PROFILES
 from robustcheck._subjects.domain import spread
 from robustcheck._subjects.subject import Subject
 from robustcheck._tasks.losses import loss
@@ -29,13 +30,14 @@ _ROWS, _WIDE_ROWS, _POPULATION_ROWS = 100, 400, 4000
 _MOST_OWN_COLUMNS = 64  # beyond this the reference estimators would take minutes
 _FRACTIONS = (0, 0.05, 0.1, 0.2, 0.3, 0.4)
 _RADII = (0.05, 0.1, 0.25, 0.5)
-_FAR = 1e7
 _ERRORS = {
     "mean": "distance from the clean mean, in standard deviations",
     "regression": "error of the predictions, in standard deviations of the noise",
     "classification": "share of the clean rows that are misclassified",
     "covariance": "error of the location or relative error of the spread, in the worst direction",
 }
+
+_Leverages = Sequence[float | None]
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class Plan:
         return Measurement(
             key="breakdown",
             title="Smallest fraction that breaks it",
-            meaning=f"The least share of replaced rows that {effect}. Higher is better.",
+            meaning=f"The least share of replaced rows that {effect}, or none short of half.",
             axis="corruption",
             unit="share",
             points=[
@@ -139,7 +141,7 @@ class Plan:
         )
 
     def _bias_point(
-        self, tick: str, position: float, case: Case, fraction: float, leverages: Sequence[float]
+        self, tick: str, position: float, case: Case, fraction: float, leverages: _Leverages
     ) -> Point:
         count = min(round(fraction * case.clean.rows), breakdown.limit(case) - 1)
         normal = self.task != "classification" and (self.data is None or case is not self.base)
@@ -153,7 +155,7 @@ class Plan:
         )
 
     def _bias(self, key: str, title: str, *, labels_only: bool = False) -> Measurement:
-        leverages = () if labels_only else (30, 3, 1)
+        leverages = (None,) if labels_only else (30, 3, 1)
         return Measurement(
             key=key,
             title=title,
@@ -165,9 +167,9 @@ class Plan:
         )
 
     def _dimension(self) -> Measurement:
-        dims = (1, 4, 16, 64) if self.task == "mean" else (1, 2, 8, 32)
-        widest = min(self.subject.domain.max_dim or dims[-1], self._rows(_WIDE_ROWS) // 4) or 1
-        dims = tuple(dict.fromkeys(min(dim, widest) for dim in dims))
+        wanted = (1, 4, 16, 64) if self.task == "mean" else (1, 2, 8, 32)
+        widest = min(self.subject.domain.max_dim or wanted[-1], self._rows(_WIDE_ROWS) // 4) or 1
+        dims = sorted({min(dim, widest) for dim in wanted})
         dims = dims[: 3 if self.options.profile == "quick" else None]
         hidden = ", whose features lie at an ordinary distance" * (self.task == "regression")
         return Measurement(
@@ -261,20 +263,22 @@ def _has_full_rank(sample: Sample) -> bool:
     return bool(np.linalg.cond(scaled) < 1e6)
 
 
-def _scan(case: Case, count: int, leverages: Sequence[float]) -> Iterator[Case]:
+def _scan(case: Case, count: int, leverages: _Leverages) -> Iterator[Case]:
     """Yield a far cluster, and then nearer ones: the worst place is just short of rejection.
 
-    In regression the cluster's features lie `leverages` out, or with none, stay where they are.
+    In regression the cluster's features lie `leverages` out, or for None stay where they are.
     """
     if count < 1:
         yield case
     elif case.task == "regression":
-        for height, leverage in itertools.product((_FAR, 30, 8, 4, 2), leverages or [None]):
+        for height, leverage in itertools.product((breakdown.FAR, 30, 8, 4, 2), leverages):
             yield plant(case, count, leverage, height)
     else:
         typical = math.sqrt(case.clean.dim)  # the distance of a clean row from the centre
         near = (2 * typical + 6, typical + 3, typical + 2, typical + 1, typical, 1)
-        for distance in dict.fromkeys((1000 if case.task == "classification" else _FAR, *near)):
+        for distance in dict.fromkeys(
+            (1000 if case.task == "classification" else breakdown.FAR, *near)
+        ):
             yield plant(case, count, distance)
 
 

@@ -55,7 +55,7 @@ class Trial:
     """A claim that nobody made, put to its real check."""
 
     claim: Claim
-    outcome: str  # "holds", "fails", "undecided", "cut short" or "not reached"
+    outcome: str  # "holds", "fails", "undecided", "not tried", "cut short" or "not reached"
     detail: str = ""
 
 

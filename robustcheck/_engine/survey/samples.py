@@ -57,7 +57,7 @@ def error(clean: Sample, task: str, model: Model) -> float:
     if task == "regression":
         gaps = _scores(clean, model) - _scores(clean, truth)
         size = np.sqrt(np.mean(gaps**2)) / _noise(clean, truth)
-    elif truth.covariance is None:
+    elif truth.covariance is None or model.covariance is None:
         size = np.linalg.norm((model.coef - truth.coef) / clean.X.std(axis=0))
     else:
         whiten = np.linalg.inv(np.linalg.cholesky(truth.covariance))

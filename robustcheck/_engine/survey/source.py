@@ -8,7 +8,8 @@ import math
 import sys
 from typing import Any
 
-from robustcheck._engine.search import Options
+from robustcheck._engine.options import Options
+from robustcheck._subjects.claims.behaviour import SymmetryClaim
 from robustcheck._subjects.declarations import describe
 from robustcheck._subjects.domain import Domain
 from robustcheck._subjects.subject import Subject
@@ -32,7 +33,8 @@ def declaration(subject: Subject, options: Options) -> str:
     if subject.domain != Domain():
         limits = _changed(subject.domain, tuple(vars(subject.domain)))
         arguments.append(f"domain=rc.Domain({', '.join(limits)})")
-    claims = "".join(f"\n        rc.{describe(claim)}," for claim in subject.claims)
+    ordered = sorted(subject.claims, key=lambda claim: isinstance(claim, SymmetryClaim))
+    claims = "".join(f"\n        rc.{describe(claim)}," for claim in ordered)
     arguments.append(f"claims=[{claims}\n    ]" if claims else "claims=[]")
     data = "" if options.data is None else ", on your data"
     return "\n".join(

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from robustcheck._checks.catalog import plan
+from robustcheck._engine.confirm import COSTLY
+from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict
-from robustcheck._engine.search import Options, search
-from robustcheck._engine.survey.fitting import COSTLY, MOST_COSTLY
+from robustcheck._engine.search import search
+from robustcheck._engine.survey.fitting import MOST_COSTLY
 from robustcheck._engine.survey.results import Trial
 from robustcheck._engine.worker import Worker
 from robustcheck._subjects.claims.base import Claim, OutlierClaim
-from robustcheck._subjects.claims.behaviour import Equivariant, Invariant
+from robustcheck._subjects.claims.behaviour import Equivariant, Invariant, SymmetryClaim
 from robustcheck._subjects.claims.outliers import Breakdown
 from robustcheck._subjects.domain import Domain
 from robustcheck._subjects.subject import Subject
@@ -42,8 +44,9 @@ class Prover:
         for domain in dict.fromkeys(_narrower(self.subject.domain)):
             narrowed = replace(self.subject, domain=domain)
             outcome, _ = self._run(narrowed, None, deadline)
-            if outcome == "holds":
-                self.subject = narrowed
+            if outcome == "holds" and domain != self.subject.domain:
+                self.subject = replace(narrowed, claims=())
+                self.trials.clear()  # another domain means other cases
             if outcome == "holds" or outcome in UNFINISHED:
                 break
         return outcome
@@ -60,6 +63,20 @@ class Prover:
         if earlier is None or outcome != "not reached":
             self.trials[claim] = Trial(claim, outcome, detail)
         return self.trials[claim]
+
+    def try_symmetry(self, claim: Claim, deadline: float) -> None:
+        """Check a symmetry, but not "affine" once a simpler one has failed.
+
+        Its check shifts and stretches less than theirs, so it could pass and mislead.
+        """
+        simpler = [self.trials.get(Equivariant(name)) for name in ("shift", "scale", "rotation")]
+        if claim == Equivariant("affine") and any(t and t.outcome == "fails" for t in simpler):
+            self.subject = replace(
+                self.subject, claims=[each for each in self.subject.claims if each != claim]
+            )
+            self.trials[claim] = Trial(claim, "not tried", "a simpler equivariance fails")
+        else:
+            self.try_claim(claim, deadline)
 
     def try_breakdown(self, survived: float, where: str, deadline: float) -> None:
         """Try the fraction that the measurements suggest, and then rounder and smaller ones."""
@@ -91,7 +108,7 @@ class Prover:
                     self.worker,
                     self.options,
                     progress=self.progress,
-                    deadline=None if deadline == math.inf else deadline,
+                    deadline=deadline,
                 )
                 if not result.ok or result.evidence == "exact":
                     break
@@ -100,9 +117,10 @@ class Prover:
                 self._costly += result.counterexample.kind in COSTLY
                 return "fails", _why(result)
             if time.monotonic() >= deadline:
-                return ("cut short", _coverage(cases)) if cases else ("not reached", "")
+                detail = _coverage(cases) if result.verdict is Verdict.PASSED else result.note
+                return ("cut short", detail) if cases or result.fits else ("not reached", "")
             if result.verdict is not Verdict.PASSED:
-                return "undecided", "no case was proved or refuted"
+                return "undecided", result.note
         return "holds", _coverage(cases)
 
 
@@ -126,15 +144,21 @@ def _narrower(domain: Domain) -> Iterator[Domain]:
                 yield replace(domain, min_rows=rows, max_dim=max_dim)
 
 
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def _coverage(cases: int) -> str:
-    return f"no violation in {cases} case{'s' * (cases != 1)}"
+    return f"no violation in {_count(cases, 'case')}"
 
 
 def _why(result: Result) -> str:
-    """Say what went wrong, without a value from the data or a word from the estimator."""
+    """Say where it failed, without a value from the data or a word from the estimator."""
     example = result.counterexample
     assert example is not None
-    what = example.message.partition("; ")[0] if example.kind == "violation" else example.kind
-    rows, dim = example.sample.X.shape
-    replaced = len(example._case.replaced) if isinstance(result.claim, OutlierClaim) else 0
-    return f"{what} ({rows} x {dim}{f', {replaced} replaced' * bool(replaced)})"
+    place = f"on {_count(example.sample.rows, 'row')} and {_count(example.sample.dim, 'column')}"
+    if isinstance(result.claim, SymmetryClaim) and example.observed is not None:
+        return f"off by {example.observed:.2g} standard deviations {place}"
+    if replaced := len(example._case.replaced):
+        place += f", {replaced} replaced"
+    return place if example.kind == "violation" else f"{example.kind} {place}"
