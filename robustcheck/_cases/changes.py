@@ -37,7 +37,8 @@ def transform(case: Case) -> Transform:
     change, amount, dim = case.details["change"], float(case.details["amount"]), case.sample.dim
     same, still, signs = np.eye(dim), np.zeros(dim), (-1.0) ** np.arange(dim)
     if change == "shift":
-        return Transform(same, amount * signs, lift=amount)
+        # With equal shifts, a solver stuck at an intercept of 0 would get a slope of 1 right.
+        return Transform(same, amount * signs, lift=amount / 4)
     if change == "scale":
         return Transform(amount * same, still, stretch=amount)
     if change == "rotation":
@@ -56,17 +57,18 @@ def _rotation(dim: int, angle: float) -> Array:
     return matrix
 
 
+def row_order(case: Case) -> Array:
+    """Return the rows reversed, sorted or shuffled."""
+    rows = np.arange(case.sample.rows)
+    keys = (-rows, case.sample.X[:, 0], np.sin(rows**2.0))
+    return np.argsort(keys[int(case.details["amount"]) % len(keys)], kind="stable")
+
+
 def changed(case: Case) -> Case:
     """Return the case after its change."""
     change, amount = case.details["change"], case.details["amount"]
     if change == "order":
-        rows = np.arange(case.sample.rows)
-        orders = (
-            rows[::-1],
-            np.argsort(case.sample.X[:, 0], kind="stable"),
-            np.argsort(np.sin(rows * 7.0)),
-        )
-        order = orders[int(amount) % len(orders)]
+        order = row_order(case)
         return replace(case, clean=take(case.clean, order), sample=take(case.sample, order))
     if change in ("dtype", "refit"):
         form = change if change == "refit" else DTYPES[int(amount) % len(DTYPES)]

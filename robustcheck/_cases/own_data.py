@@ -95,7 +95,7 @@ class Cells:
             self._refuse(column, missing.argmax(), "a missing value", "fill it or drop the row")
 
     def _refuse(self, column: Any, position: Any, what: str, way_out: str) -> NoReturn:
-        (cell,), (name,) = (each[[position]].tolist() for each in (column.array, column.index))
+        (cell,), (name,) = (each.take([position]).tolist() for each in (column, column.index))
         # An index of names or dates is data too.
         named = not self.private or self.row != "row"
         place = f"{self.row} {show(name) if named else position}"

@@ -112,24 +112,15 @@ def _fits(case: Case) -> list[Case]:
     return [replace(case, clean=each, sample=each, replaced=()) for each in (case.sample, tidy)]
 
 
-def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
+def find_rival(case: Case, models: Sequence[Model], terms: Terms) -> tuple[Model, float]:
+    """Return the best model found from the subject's fits, and the excess over it to forgive."""
     from scipy.optimize import minimize
 
     (own, tidy), claim = models, terms.claim
     frame = _Frame.of(case, intercept=own.intercept is not None)
-    observed = objective_of(claim, case.sample, own)
-    if math.isnan(observed):
-        return NotApplicable("the objective is NaN at the fit")
-
-    def value(model: Model) -> float:
-        try:
-            result = objective_of(claim, case.sample, model)
-        except InvalidArgument:  # a rival may be infeasible, as a singular covariance is
-            return math.inf
-        return result if math.isfinite(result) else math.inf
 
     def at(vector: Array) -> float:
-        return value(frame.model(vector))
+        return _rival_value(claim, case.sample, frame.model(vector))
 
     centred = _Frame.of(case, intercept=True)
     starts = [
@@ -141,19 +132,36 @@ def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
     simplex = np.vstack([start, start + np.eye(len(start)) / 8])
     options = {"initial_simplex": simplex, "maxfev": _EVALUATIONS * (len(start) + 1)}
     best = minimize(at, start, method="Nelder-Mead", options=options).x
-    rival = frame.model(best)
-    if (lowest := value(rival)) == math.inf:
-        return NotApplicable("the objective is not finite at any rival")
+    lowest = at(best)
     # A minimum near 0 leaves a relative tolerance no room. So forgive what a step of rtol standard
     # deviations from the rival would cost, and what rounding the data could.
     offset = float(np.abs(case.clean.X).max() / spread(case.clean.X))
     step = claim.rtol + terms.rounding(offset) * max(1, np.abs(best).max())
     nearby = [at(best + move) for move in step * np.vstack([np.eye(len(best)), -np.eye(len(best))])]
     room = claim.rtol * abs(lowest) + max((v - lowest for v in nearby if v < math.inf), default=0)
+    return frame.model(best), max(room, 0) + terms.rounding(abs(lowest))
+
+
+def _rival_value(claim: Minimizes, sample: Sample, model: Model) -> float:
+    try:
+        value = objective_of(claim, sample, model)
+    except InvalidArgument:  # a rival may be infeasible, as a singular covariance is
+        return math.inf
+    return value if math.isfinite(value) else math.inf
+
+
+def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
+    own = models[0]
+    observed = objective_of(terms.claim, case.sample, own)
+    if math.isnan(observed):
+        return NotApplicable("the objective is NaN at the fit")
+    rival, room = find_rival(case, models, terms)
+    if (lowest := _rival_value(terms.claim, case.sample, rival)) == math.inf:
+        return NotApplicable("the objective is not finite at any rival")
     return Comparison(
         "excess of the objective over a rival's",
         bracket(min(observed - lowest, 1e308)),
-        bracket(max(room, 0) + terms.rounding(abs(lowest))),
+        bracket(room),
         f"{describe_model(own)} scores {observed:.6g}, and {describe_model(rival)} {lowest:.6g}",
     )
 
