@@ -2,6 +2,7 @@
 
 from robustcheck._checks import (
     breakdown,
+    computes,
     exact_fit,
     lower_bound,
     mean_bounds,
@@ -16,6 +17,7 @@ from robustcheck._checks import (
 )
 from robustcheck._checks.base import Check, Terms
 from robustcheck._checks.contract import contract
+from robustcheck._subjects.claims.computes import Computes, computed
 from robustcheck._subjects.subject import Subject
 
 _STATEMENTS = (
@@ -39,16 +41,24 @@ _STATEMENTS = (
     theorems.SANDWICH,
     theorems.FACTOR_TRANSFER,
     theorems.ORACLE_ORDER,
+    computes.LOSS,
+    computes.LEMMAS,
+    computes.IN_BALL,
+    computes.WORST_CASE,
+    computes.RESILIENCE,
+    computes.DISTANCE,
 )
 CHECKS = {check.id: check for check in (contract(_STATEMENTS), *_STATEMENTS)}
 
 
 def plan(subject: Subject) -> list[tuple[Check, Terms]]:
     """Return the checks for `subject` in the order of its report, each with its claim."""
+    estimates = computed(subject.claims) is None
     return [
         (check, terms)
         for check in CHECKS.values()
         if subject.task in check.tasks
+        if estimates or check.kind == "contract" or Computes in check.claims
         for claim in (subject.claims if check.claims else [None])
         if claim is None or isinstance(claim, check.claims)
         if check.applies(terms := Terms(subject, claim))

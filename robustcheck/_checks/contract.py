@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._checks import robust_erm
+from robustcheck._checks import computes, robust_erm
 from robustcheck._checks.base import Check, Terms
 from robustcheck._subjects.claims.base import OutlierClaim
+from robustcheck._subjects.claims.computes import computed
 from robustcheck._tasks.losses import TASKS
 
 
@@ -24,6 +25,8 @@ def contract(others: Sequence[Check]) -> Check:
         ]
 
     def spaces(terms: Terms, setting: Setting) -> list[Space]:
+        if computed(terms.subject.claims):
+            return computes.spaces(terms, setting)
         found = robust_erm.spaces(terms, setting, fits=120)
         for check, its_terms in claimed(terms):
             for space in check.spaces(its_terms, setting):
@@ -32,6 +35,8 @@ def contract(others: Sequence[Check]) -> Check:
         return found
 
     def premise(case: Case, terms: Terms) -> bool:
+        if computed(terms.subject.claims):
+            return computes.premise(case, terms)
         if case.averaged or case.details:
             return False
         if case.radius:

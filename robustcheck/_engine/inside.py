@@ -1,5 +1,7 @@
 """The code that runs inside the worker process."""
 
+import contextlib
+import importlib
 import os
 import random
 import threading
@@ -11,10 +13,19 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+import psutil
 
 from robustcheck._arguments import InvalidArgument
+from robustcheck._engine.processes import Family
 from robustcheck._measures.arithmetic import Array
-from robustcheck._subjects.adapters import call, read_answer
+from robustcheck._subjects.adapters import (
+    NoOracle,
+    call,
+    for_statsmodels,
+    for_torch,
+    read_answer,
+    read_computed,
+)
 from robustcheck._tasks.model import Model
 
 
@@ -23,11 +34,23 @@ class Outcome:
     """What one fit came to: a model, or else the way in which it broke the contract."""
 
     model: Model | None = None
-    fault: str = ""  # "hang", "crash", "bad answer", or the name of an exception
+    fault: str = ""  # "hang", "crash", "bad answer", "no oracle", or the name of an exception
     message: str = ""
     refusal: bool = False  # whether the exception was a ValueError
     touched: bool = False  # whether it changed its input
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the worker needs of a subject. Its claims may hold code that cannot be sent."""
+
+    fit: Any
+    task: str
+    intercept: bool | None
+    precision: str
+    tensors: bool
+    computes: str | None
 
 
 _LOG_BYTES = 2**20
@@ -39,22 +62,37 @@ def start(payload: bytes, log: str, parent: int) -> None:
     # File descriptors, so that compiled code is caught too.
     for target, descriptor in ((os.devnull, 0), (log, 1), (log, 2)):
         os.dup2(os.open(target, os.O_RDWR | os.O_APPEND), descriptor)
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(parent, log), daemon=True).start()
     try:
-        _loaded["fit"], _loaded["task"], _loaded["intercept"] = cloudpickle.loads(payload)
+        _loaded["job"] = job = cloudpickle.loads(payload)
+        _loaded["fit"] = _adapted(job)
     except BaseException as error:
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         _loaded["error"] = (missing, f"{type(error).__name__}: {error}")
 
 
-def _exit_with(parent: int) -> None:
-    """End a fit that would otherwise outlive a gate that was killed."""
-    import psutil
+def _adapted(job: Job) -> Any:
+    if for_statsmodels.model_class(job.fit):
+        return for_statsmodels.as_function(job.fit, constant=job.intercept is not False)
+    if job.tensors:
+        torch = importlib.import_module("torch")
+        # The layers and tensors that the fit creates then match its input.
+        torch.set_default_dtype(getattr(torch, job.precision))
+        return for_torch.on_tensors(job.fit)
+    return job.fit
 
+
+def _exit_with(parent: int, log: str) -> None:
+    """End a fit that would otherwise outlive a gate that was killed."""
     while psutil.pid_exists(parent):
         time.sleep(0.25)
         if os.fstat(1).st_size > _LOG_BYTES:  # an estimator that floods must not fill the disk
             os.ftruncate(1, 0)
+    family = Family()
+    family.look([os.getpid()])
+    family.kill(sparing=os.getpid())
+    with contextlib.suppress(OSError):  # Windows keeps a file that is open
+        os.unlink(log)
     os._exit(1)
 
 
@@ -73,17 +111,25 @@ def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str)
     passed = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in keywords.items()}
     random.seed(seed)
     np.random.seed(seed)
+    if torch := for_torch.loaded():
+        torch.manual_seed(seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         try:
             answer = call(_loaded["fit"], given, passed, seed, refit=form == "refit")
         except BaseException as error:  # SystemExit too
             return _raised(error)
+    if for_torch.loaded() is not torch:  # the fit imported it, so this run was not seeded
+        return run(data, keywords, seed, form)
+    job = _loaded["job"]
     try:
-        model = read_answer(answer, data[0].shape[1], _loaded["task"], _loaded["intercept"])
+        model = _read(job, answer, data)
+    except NoOracle as error:
+        return Outcome(None, "no oracle", str(error))
     except InvalidArgument as error:
-        model, fault, message = None, "bad answer", f"the answer is no model: {error}"
-    except Exception as error:
+        wanted = job.computes or "model"
+        model, fault, message = None, "bad answer", f"the answer is no {wanted}: {error}"
+    except BaseException as error:
         return _raised(error)
     else:
         fault = message = ""
@@ -95,6 +141,23 @@ def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str)
         touched=not all(np.array_equal(before, after) for before, after in pairs),
         warnings=tuple(_line(each.category, each.message) for each in caught[:3]),
     )
+
+
+def _read(job: Job, answer: Any, data: tuple[Array, ...]) -> Model:
+    if job.computes:
+        return read_computed(answer, job.computes, data)
+    X = data[0]
+    # Our probes lie far from the data, and what they provoke is not the fit's doing.
+    with warnings.catch_warnings(action="ignore"):
+        return read_answer(
+            answer,
+            X.shape[1],
+            job.task,
+            job.intercept,
+            X=X,
+            precision=job.precision,
+            tensors=job.tensors,
+        )
 
 
 def _copy(array: Array, form: str) -> Array:

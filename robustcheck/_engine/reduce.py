@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from robustcheck._cases.case import Case
+from robustcheck._cases.questions import narrowed
 from robustcheck._cases.spaces import unit_of
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, points, take, with_points
@@ -71,7 +72,8 @@ def _fewer_columns(case: Case, most_outliers: Count) -> Iterator[Case]:
     singles = [np.array([column]) for column in range(dim)] if 2 < dim <= 4 else []
     for kept in [*singles, *(np.delete(np.arange(dim), block) for block in _blocks(dim, 8))]:
         clean, sample = (take(each, columns=kept) for each in (case.clean, case.sample))
-        yield replace(case, clean=clean, sample=sample)
+        details = narrowed(case.details, columns=kept)
+        yield replace(case, clean=clean, sample=sample, details=details)
 
 
 def _with_rows(case: Case, kept: Array, most_outliers: Count) -> Case:
@@ -79,6 +81,7 @@ def _with_rows(case: Case, kept: Array, most_outliers: Count) -> Case:
     replaced = np.flatnonzero(np.isin(kept, case.replaced)).tolist()
     clean, sample = take(case.clean, kept), take(case.sample, kept)
     smaller = replace(case, clean=clean, sample=sample, replaced=tuple(replaced))
+    smaller = replace(smaller, details=narrowed(case.details, rows=kept))
     return _restored(smaller, replaced[most_outliers(len(kept), clean.dim) :])
 
 

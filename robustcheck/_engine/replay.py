@@ -7,6 +7,7 @@ from types import NoneType
 
 from robustcheck._arguments import InvalidArgument, one_of
 from robustcheck._cases.counterexample import Counterexample
+from robustcheck._cases.questions import require_askable
 from robustcheck._checks.base import Terms
 from robustcheck._checks.catalog import CHECKS
 from robustcheck._engine.confirm import Confirmer
@@ -50,6 +51,7 @@ def replay(counterexample: Counterexample | str | os.PathLike[str], subject: Sub
             f"The counterexample is for task={case.task!r}, but {subject.name} has "
             f"task={subject.task!r}; replay it on a subject of its own task."
         )
+    require_askable(case, subject)
     terms = Terms(subject, _claim(example, subject))
     fits_check = case.task in check.tasks and isinstance(example.claim, check.claims or NoneType)
     if not fits_check or (check.claims and not check.premise(case, terms)):

@@ -5,22 +5,28 @@ import os
 import re
 import sys
 import tempfile
+import time
 import weakref
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import loky
+import numpy as np
 
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cases.case import Case, keywords
+from robustcheck._cases.questions import arguments
 from robustcheck._engine import inside
-from robustcheck._engine.inside import Outcome
-from robustcheck._measures.sample import digest
-from robustcheck._subjects.adapters import named_keywords
-from robustcheck._subjects.subject import Subject
+from robustcheck._engine.inside import Job, Outcome
+from robustcheck._engine.processes import Family
+from robustcheck._measures.sample import Sample, digest
+from robustcheck._subjects.adapters import is_estimator
+from robustcheck._subjects.claims.computes import computed
+from robustcheck._subjects.subject import Subject, subject_keywords, takes_tensors
 
 _START_SECONDS = 300  # importing a large library is no part of a fit's time
+_WATCH_SECONDS = 0.03  # between two looks at the memory
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -29,19 +35,29 @@ class Worker:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.keywords = named_keywords(subject.fit, subject.task)
+        self.keywords = subject_keywords(subject)
         self._outcomes: dict[object, Outcome] = {}
         self._unimportable: list[str] = []
         self._pool: Any = None
+        self._on_trial = is_estimator(subject.fit)
+        self._next_look = 0.0
 
     def key(self, case: Case) -> object:
         """Return a value that is equal for two cases just when their fits are the same fit."""
         told = keywords(case)
-        numbers = [told[name] for name in sorted(self.keywords - {"sample_weight"})]
-        return digest(case.sample), case.seed, case.details.get("form"), *numbers
+        numbers = [told[name] for name in sorted(self.keywords & told.keys() - {"sample_weight"})]
+        rest = repr(case.details) if "computes" in case.details else case.details.get("form")
+        return digest(case.sample), case.seed, rest, *numbers
 
     def fit(self, case: Case) -> Outcome:
-        """Return the outcome of the subject on `case.sample`."""
+        """Return the outcome of the subject on `case.sample`.
+
+        Raises InvalidArgument if the subject's models are of a kind that we cannot judge.
+        """
+        if self._on_trial:
+            # On the smallest cases a tree is a constant and a nearest-neighbour rule raises.
+            self._run(_ordinary_case(self.subject))
+            self._on_trial = False
         key = self.key(case)
         if key not in self._outcomes:
             self._outcomes[key] = self._run(case)
@@ -56,22 +72,53 @@ class Worker:
     def _run(self, case: Case) -> Outcome:
         if self._pool is None:
             self._start()
-        sample, timeout = case.sample, self.subject.timeout
-        data = (sample.X,) if sample.y is None else (sample.X, sample.y)
-        told = {name: value for name, value in keywords(case).items() if name in self.keywords}
+        data, offered = arguments(case)
+        told = {name: value for name, value in offered.items() if name in self.keywords}
         try:
             future = self._pool.submit(
                 inside.run, data, told, case.seed, case.details.get("form", "")
             )
-            return future.result(timeout)
+            outcome = self._watch(future)
         except concurrent.futures.TimeoutError:
-            fault, message = "hang", f"it gave no answer in {timeout:g} s, the subject's timeout"
+            seconds = self.subject.timeout
+            fault, message = "hang", f"it gave no answer in {seconds:g} s, the subject's timeout"
+        except MemoryError:
+            cap = self.subject.memory
+            fault, message = "crash", f"it took over {cap:g} GiB, the subject's memory cap"
         except concurrent.futures.BrokenExecutor as error:
             codes = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
             fault, message = "crash", f"its process died with {codes[1] if codes else 'no word'}"
+        else:
+            if outcome.fault == "no oracle":
+                raise InvalidArgument(
+                    f"{self.subject.name} cannot be audited: {outcome.message}. The checks need a "
+                    "location, a covariance or a linear model of the columns as given; if it has "
+                    "one, pass a function that returns it."
+                )
+            return outcome
         message += self._last_output()
         self.close()
         return Outcome(None, fault, message)
+
+    def _watch(self, future: Any) -> Outcome:
+        """Wait for a fit, and raise TimeoutError or MemoryError once it is past a limit.
+
+        The watch is kept from here, since a thread in the worker would wait for the fit's GIL.
+        """
+        deadline = time.monotonic() + self.subject.timeout
+        while True:
+            done = concurrent.futures.wait([future], _WATCH_SECONDS).done
+            if time.monotonic() >= self._next_look and self._over_the_cap():
+                raise MemoryError
+            if done or time.monotonic() >= deadline:
+                return future.result(0)
+
+    def _over_the_cap(self) -> bool:
+        self._next_look = time.monotonic() + _WATCH_SECONDS
+        # loky replaces a process that has grown, so its id cannot be asked for once and kept.
+        self._family.look(list(self._pool._processes))
+        # Twice, since pages can be counted double while a child starts or ends.
+        return all(self._family.holds_over(self.subject.memory) for _ in range(2))
 
     def _last_output(self) -> str:
         with self._log.open("rb") as file:
@@ -90,11 +137,14 @@ class Worker:
         self._pool = loky.ProcessPoolExecutor(
             1, initializer=inside.start, initargs=(payload, log, os.getpid()), env=_ONE_THREAD
         )
-        self._stop = weakref.finalize(self, _stop, self._pool, self._log)
+        self._family = Family()
+        self._stop = weakref.finalize(self, _stop, self._pool, self._family, self._log)
         try:
             error = self._pool.submit(inside.load_error).result(_START_SECONDS)
         except (concurrent.futures.TimeoutError, concurrent.futures.BrokenExecutor):
             error = (None, f"the process died or stalled{self._last_output()}")
+        if error is None and self._over_the_cap():
+            error = (None, f"that alone takes over memory={self.subject.memory:g} GiB; raise it.")
         if error is None:
             return
         self.close()
@@ -107,12 +157,21 @@ class Worker:
 
     def _payload(self) -> bytes:
         subject = self.subject
+        claim = computed(subject.claims)
+        job = Job(
+            subject.fit,
+            subject.task,
+            subject.intercept,
+            subject.precision,
+            takes_tensors(subject),
+            claim.quantity if claim else None,
+        )
         registered = cloudpickle.list_registry_pickle_by_value()
         modules = [sys.modules[name] for name in self._unimportable if name not in registered]
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            payload: bytes = cloudpickle.dumps((subject.fit, subject.task, subject.intercept))
+            payload: bytes = cloudpickle.dumps(job)
         except Exception as error:
             raise InvalidArgument(
                 f"{subject.name} cannot be sent to a worker process ({error}); define it at the "
@@ -124,6 +183,18 @@ class Worker:
         return payload
 
 
-def _stop(pool: Any, log: Path) -> None:
+def _ordinary_case(subject: Subject) -> Case:
+    """Return benign data with a bend in it, which a model that is not linear will follow."""
+    domain, rng = subject.domain, np.random.default_rng(0)
+    rows = max(domain.min_rows, min(48, domain.max_rows or 48))
+    X = rng.normal(size=(rows, min(2, domain.max_dim or 2)))
+    y = 1 + X.sum(axis=1) ** 2 / 4 + np.exp(X[:, 0] / 2) + rng.random(rows) / 2
+    labels = {"regression": y, "classification": np.where(y > np.median(y), 1, -1)}
+    sample = Sample(X, labels.get(subject.task))
+    return Case(task=subject.task, clean=sample, sample=sample)
+
+
+def _stop(pool: Any, family: Family, log: Path) -> None:
     pool.shutdown(kill_workers=True)
+    family.kill()  # those that a crash orphaned
     log.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robustcheck._cases.case import Case, is_weighted
+from robustcheck._cases.questions import describe_question
 from robustcheck._checks.catalog import CHECKS
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._measures.sample import masses, points
@@ -69,7 +70,9 @@ def case_summary(case: Case, found_at: tuple[int, int]) -> str:
     parts = [count(rows, "row"), count(dim, "column")]
     if case.replaced:
         parts.append(f"{len(case.replaced)} replaced")
-    if case.averaged:
+    if "computes" in case.details:
+        parts.append(describe_question(case))
+    elif case.averaged:
         parts.append(f"moved by at most {case.train_radius:g} on average")
     elif case.radius:
         moves = f", {case.moves} moves" if case.task == "regression" else ""

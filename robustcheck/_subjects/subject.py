@@ -1,6 +1,7 @@
 """An estimator together with what it promises."""
 
 import functools
+import importlib.util
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -9,12 +10,15 @@ import numpy as np
 
 from robustcheck._arguments import InvalidArgument, flag, number, one_of, show
 from robustcheck._subjects.adapters import is_estimator, named_keywords
+from robustcheck._subjects.adapters.for_torch import wants_tensors
 from robustcheck._subjects.claims import CLAIMS
 from robustcheck._subjects.claims.base import Claim
+from robustcheck._subjects.claims.computes import computed
 from robustcheck._subjects.domain import Domain
 from robustcheck._tasks.losses import LABELLED, TASKS
 
 PRECISIONS = ("float64", "float32")
+TENSORS = ("numpy", "torch")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +28,12 @@ class Subject:
     Parameters
     ----------
     fit
-        A function of `X` or `X, y`, or a scikit-learn estimator, which is cloned and seeded for
-        each fit. A function also gets those of these keywords that it names: `radius` (train
-        plus test), `train_radius`, `test_radius`, `norm`, `outliers` (a count), `fraction`,
-        `seed` and `sample_weight`. It returns an array, `(coef, intercept)`,
-        `(location, covariance)` or a fitted object with the usual attributes.
+        A function of `X` or `X, y`, a statsmodels model class, or a scikit-learn estimator, which
+        is cloned and seeded for each fit. A function also gets those of these keywords that it
+        names: `radius` (train plus test), `train_radius`, `test_radius`, `norm`, `outliers` (a
+        count), `fraction`, `seed` and `sample_weight`. It returns an array, `(coef, intercept)`,
+        `(location, covariance)` or a fitted linear model. With the claim `Computes`, it is
+        instead a loss, an attack, a resilience or a distance.
     task
         "mean", "regression", "classification" (labels -1 and +1) or "covariance".
     claims
@@ -37,6 +42,7 @@ class Subject:
         Its name in reports. By default, where `fit` is defined.
     intercept
         Whether it competes with models that have an intercept. None follows what `fit` returns.
+        A statsmodels class gets a constant column unless this is False.
     precision
         "float64" or "float32": the arithmetic whose rounding is forgiven.
     domain
@@ -46,6 +52,11 @@ class Subject:
     success
         The probability with which the claims are promised. None means 1, or 2/3 wherever
         different seeds give different fits.
+    memory
+        The GiB that its process, with the libraries it loads and its child processes, may hold.
+    tensors
+        "torch" gives `fit` tensors of the dtype `precision`, and "numpy" gives it arrays. None
+        means "torch" if its first parameter is annotated as a `torch.Tensor`.
 
     >>> Subject(np.median, task="mean").name
     'numpy:median'
@@ -61,12 +72,17 @@ class Subject:
     domain: Domain = Domain()  # noqa: RUF009 (it is frozen)
     timeout: float = 10
     success: float | None = None
+    memory: float = 4
+    tensors: str | None = None
 
     def __post_init__(self) -> None:
         one_of("task", self.task, TASKS)
         object.__setattr__(self, "fit", _instance(self.fit))
-        keywords = named_keywords(self.fit, self.task)
-        object.__setattr__(self, "claims", _claims(self.claims, self.task, keywords))
+        object.__setattr__(self, "claims", _claims(self.claims))
+        keywords = subject_keywords(self)
+        for claim in self.claims:
+            claim._fit_task(self.task)
+            claim._fit_keywords(keywords)
         if self.name is None:
             object.__setattr__(self, "name", _default_name(self.fit))
         elif not isinstance(self.name, str) or not self.name:
@@ -82,6 +98,26 @@ class Subject:
         number("timeout", self.timeout, above=0, at_most=1e6, hint="it is in seconds")
         if self.success is not None:
             number("success", self.success, above=0, at_most=1, hint="it is a probability")
+        number("memory", self.memory, above=0, at_most=2**20, hint="it is in GiB")
+        if self.tensors is not None and one_of("tensors", self.tensors, TENSORS) == "torch":
+            if is_estimator(self.fit):
+                raise InvalidArgument(
+                    "tensors='torch' needs a function as fit; wrap the estimator."
+                )
+            if importlib.util.find_spec("torch") is None:
+                raise InvalidArgument("tensors='torch' needs torch, which is not installed.")
+
+
+def subject_keywords(subject: Subject) -> frozenset[str]:
+    """Return the keywords that the subject asks for."""
+    return named_keywords(subject.fit, subject.task, computed(subject.claims))
+
+
+def takes_tensors(subject: Subject) -> bool:
+    """Return whether the subject is given torch tensors in place of arrays."""
+    if subject.tensors is not None:
+        return subject.tensors == "torch"
+    return not is_estimator(subject.fit) and wants_tensors(subject.fit)
 
 
 def require_subject(name: str, value: object) -> Subject:
@@ -105,7 +141,7 @@ def _instance(fit: Any) -> Any:
         ) from None
 
 
-def _claims(given: Any, task: str, keywords: frozenset[str]) -> tuple[Claim, ...]:
+def _claims(given: Any) -> tuple[Claim, ...]:
     several = isinstance(given, Iterable) and not isinstance(given, str)
     claims = list(given) if several else [given]
     for claim in claims:
@@ -115,9 +151,13 @@ def _claims(given: Any, task: str, keywords: frozenset[str]) -> tuple[Claim, ...
                 f"claims has {show(claim)}, which is not a claim; "
                 f"pass instances, such as rc.Breakdown(0.1), of {known}."
             )
-        claim._fit_task(task)
-        claim._fit_keywords(keywords)
-    return tuple(dict.fromkeys(claims))
+    distinct = tuple(dict.fromkeys(claims))
+    if computed(distinct) and len(distinct) > 1:
+        raise InvalidArgument(
+            "claims has Computes among others, but it decides how the function is called; "
+            "give it a Subject of its own."
+        )
+    return distinct
 
 
 def _default_name(fit: Any) -> str:

@@ -2,6 +2,7 @@
 
 from robustcheck._subjects.claims.base import Claim
 from robustcheck._subjects.claims.behaviour import Equivariant, ExactFit, Invariant, Minimizes
+from robustcheck._subjects.claims.computes import Computes
 from robustcheck._subjects.claims.outliers import (
     Breakdown,
     DimensionFree,
@@ -26,5 +27,6 @@ CLAIMS: dict[str, type[Claim]] = {
         Invariant,
         ExactFit,
         Minimizes,
+        Computes,
     )
 }

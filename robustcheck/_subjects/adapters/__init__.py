@@ -1,0 +1,25 @@
+"""How to call an estimator, and how to read its answer as a model.
+
+scikit-learn, statsmodels and torch are recognised by their objects, and never required.
+"""
+
+from robustcheck._subjects.adapters.answers import read_answer, read_computed
+from robustcheck._subjects.adapters.calling import (
+    KEYWORDS,
+    call,
+    guess_task,
+    is_estimator,
+    named_keywords,
+)
+from robustcheck._subjects.adapters.probing import NoOracle
+
+__all__ = [
+    "KEYWORDS",
+    "NoOracle",
+    "call",
+    "guess_task",
+    "is_estimator",
+    "named_keywords",
+    "read_answer",
+    "read_computed",
+]
