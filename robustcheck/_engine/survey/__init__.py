@@ -24,6 +24,9 @@ from robustcheck._subjects.subject import Subject
 
 __all__ = ["Survey", "survey", "to_json"]
 
+_FITS_FOR_A_CASE = 4  # with time for fewer, a symmetry check would decide nothing
+_MOST_REFERENCE_ROWS = 2000  # the filter's time grows with the square of the rows
+
 # The values of the subject, the naive and the reference estimator, by measurement and point.
 _Cells = dict[tuple[str, int], tuple[Value, ...]]
 
@@ -59,10 +62,14 @@ def survey(
         fitter = Fitter(worker, domain, functools.partial(progress, "survey"))
         plan = Plan(prover.subject, options)
         measurements = plan.measurements()
+        start = time.monotonic()
         _measure(measurements, cells, fitter, share(2 / 3))
+        pace = (time.monotonic() - start) / max(fitter.fits, 1)
         mirrors = symmetries(prover.subject, worker.keywords)
         for index, claim in enumerate(mirrors):
-            prover.try_symmetry(claim, share(1 / (len(mirrors) - index + 1)))
+            until = share(1 / (len(mirrors) - index + 1))
+            if until > time.monotonic() + _FITS_FOR_A_CASE * pace:
+                prover.try_symmetry(claim, until)
         _measure(measurements, cells, fitter, end)
         tables = tuple(_table(each, cells, subject) for each in measurements)
         if contract in UNFINISHED:
@@ -116,7 +123,9 @@ def _measure(
                 continue
             except Stopped:
                 return
-            cells[each.key, index] = own, measure(baselines.naive), measure(reference)
+            affordable = fitter.domain.min_rows <= _MOST_REFERENCE_ROWS
+            best = measure(reference) if affordable else Gap.UNKNOWN
+            cells[each.key, index] = own, measure(baselines.naive), best
 
 
 def _table(measurement: Measurement, cells: _Cells, subject: Subject) -> Table:

@@ -70,7 +70,8 @@ class Plan:
     def __init__(self, subject: Subject, options: Options) -> None:
         self.subject, self.task, self.options = subject, subject.task, options
         data = options.data
-        usable = data is not None and data.dim <= min(_MOST_OWN_COLUMNS, (data.rows - 6) / 2)
+        rows = 0 if data is None else min(data.rows, self._rows(data.rows))
+        usable = data is not None and data.dim <= min(_MOST_OWN_COLUMNS, (rows - 6) / 2)
         self.data = data if usable else None
         if self.data is None:
             self.base = self._normal(_ROWS, min(2, subject.domain.max_dim or 2))
@@ -103,7 +104,8 @@ class Plan:
 
     def _rows(self, wanted: int) -> int:
         domain = self.subject.domain
-        return max(domain.min_rows, min(wanted, domain.max_rows or wanted))
+        # With fewer than 4 there is nothing to measure, and every cell will say so.
+        return max(4, domain.min_rows, min(wanted, domain.max_rows or wanted))
 
     def _case(self, clean: Sample, *keys: int) -> Case:
         seed = int(self._rng("fit", *keys).integers(2**31))
@@ -143,14 +145,16 @@ class Plan:
     def _bias_point(
         self, tick: str, position: float, case: Case, fraction: float, leverages: _Leverages
     ) -> Point:
-        count = min(round(fraction * case.clean.rows), breakdown.limit(case) - 1)
+        count = round(fraction * case.clean.rows)
+        if fraction and not 0 < count < breakdown.limit(case):
+            return Point(tick, lambda fit: Gap.OUTSIDE, position=position)
         normal = self.task != "classification" and (self.data is None or case is not self.base)
         return Point(
             tick,
             lambda fit: _worst(
                 error(case.clean, case.task, fit(each)) for each in _scan(case, count, leverages)
             ),
-            median_max_bias(max(count, 0) / case.clean.rows) if normal else Gap.UNKNOWN,
+            median_max_bias(count / case.clean.rows) if normal else Gap.UNKNOWN,
             position,
         )
 
@@ -268,7 +272,7 @@ def _scan(case: Case, count: int, leverages: _Leverages) -> Iterator[Case]:
 
     In regression the cluster's features lie `leverages` out, or for None stay where they are.
     """
-    if count < 1:
+    if not count:
         yield case
     elif case.task == "regression":
         for height, leverage in itertools.product((breakdown.FAR, 30, 8, 4, 2), leverages):
