@@ -124,7 +124,7 @@ FAULTY = [
            lambda X: geometric_median(X, floor=1e-100), rc.Minimizes(distance_loss)),
     faulty("geometric-median-affine", "It follows rotations, but not shears.",
            geometric_median, rc.Equivariant("affine")),
-    faulty("geometric-median-bad-cells", "Bad cells spread over the rows spoil all of them.",
+    faulty("geometric-median-bad-cells", "Its bias on two clusters outlasts the bad cells.",
            geometric_median, rc.TransportRobust(4, cost="l0")),
     faulty("geometric-median-dimension-free", "Its error grows as the root of the columns.",
            geometric_median, rc.DimensionFree(0.25, constant=4)),
