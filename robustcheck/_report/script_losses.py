@@ -20,8 +20,9 @@ from robustcheck._subjects.claims.train_test import TrainTestRobust
 from robustcheck._subjects.declarations import population_from_json
 
 _ERF = "erf = np.vectorize(math.erf)"
-_MEAN_SIZE = "size = sd * (2 / np.pi) ** 0.5 * np.exp(-((bias / sd) ** 2) / 2)"
-    "\nsize += bias * erf(bias / sd / 2**0.5)"
+_MEAN_SIZE = """\
+size = sd * (2 / np.pi) ** 0.5 * np.exp(-((bias / sd) ** 2) / 2)
+size += bias * erf(bias / sd / 2**0.5)"""
 
 
 def _reach(task: str, balls: Sequence[WInf], coef: str = "coef") -> str:
