@@ -51,7 +51,7 @@ def read_data(
         ) from None
     if task not in LABELLED:
         return Sample(cells.features(frame))
-    chosen = np.arange(frame.shape[1]) == _label_position(path, list(frame.columns), label)
+    chosen = np.arange(frame.shape[1]) == _label_position(path, list(frame), label, private)
     X = cells.features(frame.loc[:, ~chosen])
     return Sample(X, cells.labels(frame.iloc[:, chosen.argmax()], task))
 
@@ -104,13 +104,18 @@ def _read_text(path: Path, label: str | None, private: bool) -> tuple[Any, Cells
                     float_precision="round_trip",
                 )
         except pd.errors.ParserError as error:
-            cause = str(error).rpartition("C error: ")[2].strip()
-            raise InvalidArgument(
-                f"{path} is no table. Counting line {min(body)} as line 1: {cause}. "
-                "Look there for a stray quote or separator."
-            ) from None
+            raise InvalidArgument(f"{path}: {_cause(error, min(body))}.") from None
     frame.index += min(body)
     return _named(path, frame.dropna(how="all"), names), Cells(str(path), private, "line", decimal)
+
+
+def _cause(error: Exception, start: int) -> str:
+    """Reword an error of pandas, which counts lines from the first row of data."""
+    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
+        width, line, cells = map(int, found.groups())
+        where = f"line {line + start - 1} has {cells} cells, but line {start} has {width}"
+        return f"{where}; look for a stray separator or a title"
+    return f"it does not parse, perhaps for a quote that is never closed ({str(error).strip()})"
 
 
 def _separator(lines: list[str]) -> str:
@@ -190,16 +195,18 @@ def _plain(name: object) -> str:
     return " ".join(str(name).replace("_", " ").casefold().split())
 
 
-def _label_position(path: Path, names: list[Any], label: str | None) -> int:
+def _label_position(path: Path, names: list[Any], label: str | None, private: bool) -> int:
     """Find the label by its exact name, or else in any letter case and spacing."""
     columns = ", ".join(map(show, names[:20])) + ", ..." * (len(names) > 20)
-    numbered = names == list(range(len(names)))
-    known = f"{path} has no header, so its columns are" if numbered else f"{path} has the columns"
+    if names == list(range(len(names))):
+        known = f"{path} has no header, so its columns are {columns}"
+    else:  # what passed for a header may be a row of data
+        known = f"{path} has {len(names)} columns" + f": {columns}" * (not private)
     if label is None:
-        raise InvalidArgument(f"Name the column of labels with --label. {known} {columns}.")
+        raise InvalidArgument(f"Name the column of labels with --label. {known}.")
     found = [n for n, name in enumerate(names) if name == label]
     found = found or [n for n, name in enumerate(names) if _plain(name) == _plain(label)]
     if len(found) != 1:
         fault = f"fits {len(found)} columns; rename one" if found else "names no column"
-        raise InvalidArgument(f"--label {show(label)} {fault}. {known} {columns}.")
+        raise InvalidArgument(f"--label {show(label)} {fault}. {known}.")
     return found[0]

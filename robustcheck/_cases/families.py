@@ -182,9 +182,10 @@ def draw_clean(
     if task == "regression":
         X = np.column_stack([X, _responses(X, rng, noisy=noisy or blur)])
     scale, offset = rng.choice(family.scales), rng.choice(family.offsets)
-    if (scale, offset) != (1, 0) and len(X) > 1:
+    if (scale, offset) != (1, 0):
         # A unit spread keeps these cases just inside the limits of the domain.
-        X = _snap((X - X.mean(axis=0)) / X.std(axis=0) + rng.uniform(-1, 1, X.shape[1]))
+        deviations = np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
+        X = _snap((X - X.mean(axis=0)) / deviations + rng.uniform(-1, 1, X.shape[1]))
     table = (X + np.clip(offset, -largest_offset, largest_offset)) * scale
     if task == "regression":
         return Sample(table[:, :-1], table[:, -1])

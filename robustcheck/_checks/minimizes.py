@@ -27,7 +27,7 @@ from robustcheck._subjects.claims.behaviour import Minimizes
 from robustcheck._subjects.domain import spread
 from robustcheck._tasks.model import Model, as_answer, describe_model
 
-_EVALUATIONS = 40  # of the local search, for each parameter
+_EVALUATIONS = 40  # of the local search, for each of up to a dozen parameters
 
 
 def objective_of(claim: Minimizes, sample: Sample, model: Model) -> float:
@@ -130,7 +130,10 @@ def find_rival(case: Case, models: Sequence[Model], terms: Terms) -> tuple[Model
     ]
     start = min(starts, key=at)
     simplex = np.vstack([start, start + np.eye(len(start)) / 8])
-    options = {"initial_simplex": simplex, "maxfev": _EVALUATIONS * (len(start) + 1)}
+    options = {
+        "initial_simplex": simplex,
+        "maxfev": len(start) + _EVALUATIONS * min(len(start) + 1, 12),
+    }
     best = minimize(at, start, method="Nelder-Mead", options=options).x
     lowest = at(best)
     # A minimum near 0 leaves a relative tolerance no room. So forgive what a step of rtol standard
@@ -167,6 +170,8 @@ def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
 
 
 def _spaces(terms: Terms, setting: Setting) -> list[Space]:
+    setting = replace(setting, whole=False)  # each case takes hundreds of passes over its rows
+
     def build(recipe: Recipe) -> list[Case]:
         rows, dim = choose_shape(
             recipe, setting, most_rows=affordable_rows(setting), most_columns=3

@@ -40,12 +40,14 @@ _LEFT_OUT = ("rescaled", "offset", "whitened", "extreme-scale", "extreme-offset"
 def _prime_near(rows: int, setting: Setting) -> int:
     """Return a prime count, on which no quantile falls between two rows and leaves a tie."""
     domain = setting.domain
+    most = min(domain.max_rows or math.inf, setting.data.rows if setting.data else math.inf)
+    rows = int(min(rows, most))
     nearby = sorted(range(max(rows - 20, 3), rows + 21), key=lambda n: (n < 7, abs(n - rows)))
     return next(
         (
             n
             for n in nearby
-            if domain.min_rows <= n <= (domain.max_rows or n)
+            if domain.min_rows <= n <= most
             and all(n % factor for factor in range(2, math.isqrt(n) + 1))
         ),
         rows,
@@ -127,12 +129,11 @@ def _premise(case: Case, terms: Terms) -> bool:
     weights = masses(case.sample)
     if change not in terms.claim.changes or not isinstance(amount, int | float) or case.radius:
         return False
-    if (
-        weights.sum() % 2 != 1
-        or weights.max() > 100
-        or (weights % 1).any()
-        or not abs(amount) < 1e200
-    ):
+    if weights.max() > 100 or (weights % 1).any() or not abs(amount) < 1e200:
+        return False
+    domain = terms.subject.domain
+    # An even count invites ties, so it is used only where the domain has no other.
+    if weights.sum() % 2 == 0 and domain.min_rows != domain.max_rows:
         return False
     if change == "dtype":
         X = case.sample.X
@@ -141,7 +142,6 @@ def _premise(case: Case, terms: Terms) -> bool:
             return False
     elif not in_general_position(case.clean):
         return False
-    domain = terms.subject.domain
     return all(
         contains(domain, c.clean, c.sample, c.task) for c in (unchanged(case), changed(case))
     )

@@ -17,7 +17,7 @@ from robustcheck._engine.sequential import confirmation_level, refutes
 from robustcheck._tasks.model import Model
 
 # Each attempt at a smaller hang costs a whole timeout, and each at a smaller crash a new process.
-_ATTEMPTS = {"hang": 0, "crash": 6, "memory": 0}
+_ATTEMPTS = {"hang": 0, "crash": 6}
 COSTLY = tuple(_ATTEMPTS)
 _USUAL_ATTEMPTS = 250
 

@@ -18,6 +18,7 @@ from robustcheck._measures.sample import Sample, points, take, with_points
 from robustcheck._subjects.domain import is_degenerate
 
 Count: TypeAlias = Callable[[int, int], int]
+_CELLS_AN_ATTEMPT = 8000  # a large case that will not shrink should not take minutes to say so
 
 
 def reduce_case(
@@ -42,9 +43,9 @@ def reduce_case(
                 if key in tried or attempts <= 0:
                     continue
                 tried.add(key)
-                if not (_degeneracy(candidate) <= degenerate and admits(candidate)):
+                if not (admits(candidate) and _degeneracy(candidate) <= degenerate):
                     continue
-                attempts -= 1
+                attempts -= 1 + candidate.sample.X.size // _CELLS_AN_ATTEMPT
                 if (fails := still_fails(candidate)) is None:
                     return case
                 if fails:

@@ -118,6 +118,11 @@ class TrainTestRobust(Claim):
                     f"populations has a {type(population).__name__}, which is for "
                     f"{population.task}, but task={task!r}; leave it out."
                 )
+        if self.oracle == "weak" and task == "mean" and self.train_norm != self.test_norm:
+            raise InvalidArgument(
+                "The weak loss of a Gaussian mean has no exact form for two norms; "
+                "use oracle='strong', or make train_norm and test_norm equal."
+            )
         if self.oracle == "weak" and self.train_fraction and task != "classification":
             raise InvalidArgument(
                 f"With train_fraction={self.train_fraction!r} every weak squared loss is infinite, "
