@@ -3,6 +3,10 @@
 import math
 from functools import partial
 
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
 import robustcheck as rc
 from robustcheck import bounds, estimators
 
@@ -93,7 +97,18 @@ MEDIAN_CLAIMS = [
     rc.Breakdown(0.49),
     rc.KappaRobust(lambda rows, outliers: rows / (rows - 2 * outliers)),
 ]
-median = rc.Subject(estimators.median, name="median", task="mean", claims=MEDIAN_CLAIMS)
+median = rc.Subject(
+    estimators.median,
+    name="median",
+    task="mean",
+    claims=[
+        *MEDIAN_CLAIMS,
+        rc.Equivariant("shift", "scale"),
+        rc.Invariant("order"),
+        rc.ExactFit(0.49),
+        rc.Minimizes(lambda sample, location: np.abs(sample.X - location).sum()),
+    ],
+)
 geometric_median = rc.Subject(
     estimators.geometric_median, name="geometric_median", task="mean", claims=MEDIAN_CLAIMS
 )
@@ -150,5 +165,37 @@ resilient_covariance = rc.Subject(
     claims=SUBSET_CLAIMS,
     domain=rc.Domain(max_rows=80, max_dim=3),
 )
+
+# Functions that are no estimators. Here our fast oracles meet plain statements of the same thing.
+
+
+def robust_error(X, y, coef, radius, norm):
+    dual = {1: math.inf, 2: 2, math.inf: 1}[norm]
+    return np.mean(y * (X @ coef) <= radius * np.linalg.norm(coef, dual))
+
+
+def sign_attack(X, y, coef, radius):
+    return X - radius * np.outer(y, np.sign(coef))
+
+
+def largest_shift(X, fraction):
+    kept, ordered = len(X) - round(fraction * len(X)), np.sort(X - X.mean(axis=0), axis=0)
+    return max(ordered[-kept:].mean(axis=0).max(), -ordered[:kept].mean(axis=0).min(), 0)
+
+
+def matching_cost(P, Q):
+    costs = cdist(P, Q)
+    return costs[linear_sum_assignment(costs)].mean()
+
+
+def oracle(function, task, quantity, **settings):
+    claims = [rc.Computes(quantity, **settings)]
+    return rc.Subject(function, name=function.__name__, task=task, claims=claims)
+
+
+loss = oracle(robust_error, "classification", "loss", norms=ALL_NORMS)
+attack = oracle(sign_attack, "classification", "attack")
+resilience = oracle(largest_shift, "mean", "resilience", norms=(math.inf,))
+distance = oracle(matching_cost, "mean", "wasserstein", same_size=True)
 
 REFERENCES = [each for each in list(vars().values()) if isinstance(each, rc.Subject)]

@@ -28,6 +28,7 @@ _MODULES = {
     "_measures.variation": ("total_variation",),
     "_report.report": ("Report",),
     "_subjects.claims.behaviour": ("Equivariant", "ExactFit", "Invariant", "Minimizes"),
+    "_subjects.claims.computes": ("Computes",),
     "_subjects.claims.outliers": (
         "Breakdown",
         "DimensionFree",
@@ -81,6 +82,7 @@ if TYPE_CHECKING:
     from robustcheck._subjects.claims.behaviour import ExactFit as ExactFit
     from robustcheck._subjects.claims.behaviour import Invariant as Invariant
     from robustcheck._subjects.claims.behaviour import Minimizes as Minimizes
+    from robustcheck._subjects.claims.computes import Computes as Computes
     from robustcheck._subjects.claims.outliers import Breakdown as Breakdown
     from robustcheck._subjects.claims.outliers import DimensionFree as DimensionFree
     from robustcheck._subjects.claims.outliers import KappaRobust as KappaRobust

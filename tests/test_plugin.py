@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from properties import references
-from robustcheck._checks.catalog import plan
+from robustcheck._checks.catalog import CHECKS, plan
 
 from .running import command, run_pytest
 
@@ -20,8 +20,9 @@ import robustcheck as rc
 def average(X):
     return X.mean(axis=0)
 
-good = rc.Subject(lambda X: np.median(X, axis=0), task="mean", claims=[rc.Breakdown(0.3)], name="good")
-bad = rc.Subject(average, task="mean", claims=[rc.Breakdown(0.3)], name='b<a>d "&\\x1b[0m')
+claims = [rc.Breakdown(0.3)]
+good = rc.Subject(lambda X: np.median(X, axis=0), task="mean", claims=claims, name="good")
+bad = rc.Subject(average, task="mean", claims=claims, name='b<a>d "&\\x1b[0m')
 test_both = rc.gate(good, bad, checks=["contract", "breakdown"])
 """
 
@@ -82,8 +83,6 @@ def test_a_target_that_does_not_load_is_never_green(project, target, message):
 
 
 def test_the_files_in_properties_bind_every_check_once():
-    from robustcheck._checks.catalog import CHECKS
-
     modules = [
         __import__(f"properties.{path.stem}", fromlist=["_"])
         for path in PROPERTIES.glob("test_*.py")

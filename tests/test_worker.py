@@ -297,3 +297,15 @@ def test_an_audit_goes_on_after_a_crash():
     contract, claim, *_ = rc.audit(subject, profile="quick").results
     assert (contract.counterexample.kind, contract.counterexample.sample.rows) == ("crash", 3)
     assert claim.verdict == "passed"
+
+
+def test_a_fit_may_print_when_no_log_can_be_written(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+
+    def chatty(X):
+        print("fitting", flush=True)
+        return X[0] if X[0, 0] else os._exit(3)
+
+    with contextlib.closing(Worker(rc.Subject(chatty, task="mean"))) as worker:
+        assert worker.fit(case(5.0)).model.coef.tolist() == [5.0]
+        assert worker.fit(case(0.0)).fault == "crash"

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 import random
+import signal
 import threading
 import time
 import traceback
@@ -26,6 +27,7 @@ from robustcheck._subjects.adapters import (
     read_answer,
     read_computed,
 )
+from robustcheck._subjects.program_protocol import ProgramCrash, ProtocolError
 from robustcheck._tasks.model import Model
 
 
@@ -57,11 +59,13 @@ _LOG_BYTES = 2**20
 _loaded: dict[str, Any] = {}
 
 
-def start(payload: bytes, log: str, parent: int) -> None:
-    """Send all output to `log`, and load the estimator."""
+def start(payload: bytes, log: str | None, parent: int) -> None:
+    """Send all output to `log`, or nowhere, and load the estimator."""
+    # Ctrl-C reaches the whole process group, and is not the estimator's fault.
+    signal.signal(signal.SIGINT, lambda *_: None)
     # File descriptors, so that compiled code is caught too.
-    for target, descriptor in ((os.devnull, 0), (log, 1), (log, 2)):
-        os.dup2(os.open(target, os.O_RDWR | os.O_APPEND), descriptor)
+    for target, descriptor in ((None, 0), (log, 1), (log, 2)):
+        os.dup2(os.open(target or os.devnull, os.O_RDWR | os.O_APPEND), descriptor)
     threading.Thread(target=_exit_with, args=(parent, log), daemon=True).start()
     try:
         _loaded["job"] = job = cloudpickle.loads(payload)
@@ -82,18 +86,22 @@ def _adapted(job: Job) -> Any:
     return job.fit
 
 
-def _exit_with(parent: int, log: str) -> None:
+def _exit_with(parent: int, log: str | None) -> None:
     """End a fit that would otherwise outlive a gate that was killed."""
     while psutil.pid_exists(parent):
         time.sleep(0.25)
-        if os.fstat(1).st_size > _LOG_BYTES:  # an estimator that floods must not fill the disk
-            os.ftruncate(1, 0)
+        _empty_log(over=_LOG_BYTES)  # an estimator that floods must not fill the disk
     family = Family()
     family.look([os.getpid()])
     family.kill(sparing=os.getpid())
     with contextlib.suppress(OSError):  # Windows keeps a file that is open
-        os.unlink(log)
+        os.unlink(log or "")
     os._exit(1)
+
+
+def _empty_log(*, over: int) -> None:
+    if os.fstat(1).st_size > over:
+        os.ftruncate(1, 0)
 
 
 def load_error() -> tuple[str | None, str] | None:
@@ -106,7 +114,7 @@ def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str)
 
     `form` is empty, or "refit", or a dtype to use for each array that it holds exactly.
     """
-    os.ftruncate(1, 0)
+    _empty_log(over=0)
     given = tuple(_copy(array, form) for array in data)
     passed = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in keywords.items()}
     random.seed(seed)
@@ -171,6 +179,8 @@ def _line(kind: type, message: object) -> str:
 
 
 def _raised(error: BaseException) -> Outcome:
+    if isinstance(error, ProgramCrash | ProtocolError):
+        return Outcome(None, "crash", str(error))
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
     message = f"it raised {_line(type(error), error)} (at {place})"

@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 import loky
 import numpy as np
+from loky.backend.context import LokyContext
 
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cases.case import Case, keywords
@@ -121,6 +122,8 @@ class Worker:
         return all(self._family.holds_over(self.subject.memory) for _ in range(2))
 
     def _last_output(self) -> str:
+        if self._log is None:
+            return ""
         with self._log.open("rb") as file:
             file.seek(max(0, self._log.stat().st_size - 4000))
             text = file.read(4000).decode(errors="replace")
@@ -131,11 +134,14 @@ class Worker:
 
     def _start(self) -> None:
         payload = self._payload()
-        descriptor, log = tempfile.mkstemp(prefix="robustcheck-", suffix=".log")
-        os.close(descriptor)
-        self._log = Path(log)
+        self._log = _new_log()
         self._pool = loky.ProcessPoolExecutor(
-            1, initializer=inside.start, initargs=(payload, log, os.getpid()), env=_ONE_THREAD
+            1,
+            # By name we could get the copy of loky inside joblib, which registers the same name.
+            context=LokyContext(),
+            initializer=inside.start,
+            initargs=(payload, self._log and str(self._log), os.getpid()),
+            env=_ONE_THREAD,
         )
         self._family = Family()
         self._stop = weakref.finalize(self, _stop, self._pool, self._family, self._log)
@@ -194,7 +200,18 @@ def _ordinary_case(subject: Subject) -> Case:
     return Case(task=subject.task, clean=sample, sample=sample)
 
 
-def _stop(pool: Any, family: Family, log: Path) -> None:
+def _new_log() -> Path | None:
+    """Return a file for the estimator's output, or None on a disk that is full or read-only."""
+    try:
+        descriptor, name = tempfile.mkstemp(prefix="robustcheck-", suffix=".log")
+    except OSError:
+        return None
+    os.close(descriptor)
+    return Path(name)
+
+
+def _stop(pool: Any, family: Family, log: Path | None) -> None:
     pool.shutdown(kill_workers=True)
     family.kill()  # those that a crash orphaned
-    log.unlink(missing_ok=True)
+    if log is not None:
+        log.unlink(missing_ok=True)

@@ -220,7 +220,7 @@ def _lambda_source(function: FunctionType) -> str:
         if isinstance(node, ast.Lambda) and node.lineno == function.__code__.co_firstlineno
         if all(
             (node.lineno, node.col_offset) <= start
-            and end <= (node.end_lineno, node.end_col_offset)  # type: ignore[operator]
+            and end <= (node.end_lineno, node.end_col_offset)
             for start, end in spans
         )
     ]
