@@ -14,7 +14,8 @@ import robustcheck as rc
 from benchmarks import obvious_gate
 from benchmarks.zoo.winf_regressions import by_cvxpy
 from robustcheck._checks.catalog import plan
-from robustcheck._engine.search import Options, search
+from robustcheck._engine.options import Options
+from robustcheck._engine.search import search
 from robustcheck._engine.worker import Worker
 
 TARGET = 3

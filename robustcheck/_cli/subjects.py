@@ -1,6 +1,8 @@
 """Builds a Subject from the words of a command line."""
 
+import contextlib
 import functools
+import inspect
 import os
 import shlex
 from collections.abc import Sequence
@@ -11,6 +13,7 @@ from typing import Any
 from robustcheck._arguments import InvalidArgument, one_of
 from robustcheck._cases.counterexample import Counterexample
 from robustcheck._subjects.adapters import guess_task, is_estimator
+from robustcheck._subjects.adapters.for_statsmodels import model_class
 from robustcheck._subjects.declarations import parse_claim, parse_value
 from robustcheck._subjects.domain import Domain
 from robustcheck._subjects.program import Program
@@ -134,4 +137,7 @@ def _configured(fit: Any, values: dict[str, Any]) -> Any:
         return fit
     if is_estimator(fit) and not isinstance(fit, type):
         return fit.__sklearn_clone__().set_params(**values)
+    if not model_class(fit):  # those take settings for their `fit` method too
+        with contextlib.suppress(ValueError):  # a compiled function may have no signature
+            inspect.signature(fit).bind_partial(**values)
     return functools.partial(fit, **values)

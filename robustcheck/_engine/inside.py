@@ -182,6 +182,8 @@ def _raised(error: BaseException) -> Outcome:
     if isinstance(error, ProgramCrash | ProtocolError):
         return Outcome(None, "crash", str(error))
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    # A function that was pickled by value may have lost the name of its file.
+    source = frame.name if frame.filename.startswith("<") else os.path.basename(frame.filename)
+    place = f"{source}:{frame.lineno}"
     message = f"it raised {_line(type(error), error)} (at {place})"
     return Outcome(None, type(error).__name__, message, refusal=isinstance(error, ValueError))

@@ -14,7 +14,7 @@ from robustcheck._cases.case import Case
 from robustcheck._cases.questions import narrowed
 from robustcheck._cases.spaces import unit_of
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import Sample, points, take, with_points
+from robustcheck._measures.sample import Sample, masses, points, take, with_points
 from robustcheck._subjects.domain import is_degenerate
 
 Count: TypeAlias = Callable[[int, int], int]
@@ -79,6 +79,8 @@ def _fewer_columns(case: Case, most_outliers: Count) -> Iterator[Case]:
 
 def _with_rows(case: Case, kept: Array, most_outliers: Count) -> Case:
     """Keep these rows, and as many of their outliers as the claim allows among so few."""
+    if not all(masses(each)[kept].any() for each in (case.clean, case.sample)):
+        return case  # rows without weight are no sample
     replaced = np.flatnonzero(np.isin(kept, case.replaced)).tolist()
     clean, sample = take(case.clean, kept), take(case.sample, kept)
     smaller = replace(case, clean=clean, sample=sample, replaced=tuple(replaced))

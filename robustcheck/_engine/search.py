@@ -20,7 +20,7 @@ from robustcheck._engine.confirm import COSTLY, Confirmer
 from robustcheck._engine.explore import explore
 from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
 from robustcheck._engine.known import KnownFailures
-from robustcheck._engine.options import Options as Options
+from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result
 from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker import Worker
@@ -115,9 +115,8 @@ class _Search:
         # Were screening charged in full, a few borderline cases could hide a gross one.
         self.unbudgeted += self.examiner.fits - start - (screened - start) // 4
         if self.known.covers(finding):
-            self.known.keys.add(
-                failure_key(suspect.case, suspect.kind)
-            )  # it reduces to a known one
+            # It reduces to a known failure, so others like it need no reducing.
+            self.known.keys.add(failure_key(suspect.case, suspect.kind))
             return 0
         if finding.kind:
             self.tally.fail(finding, (suspect.case.sample.rows, suspect.case.sample.dim))

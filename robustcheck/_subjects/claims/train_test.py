@@ -14,7 +14,7 @@ from robustcheck._arguments import (
     show,
 )
 from robustcheck._measures.balls import MOVES
-from robustcheck._measures.populations import Population
+from robustcheck._measures.populations import GaussianMean, Population
 from robustcheck._subjects.claims.base import Claim, OutlierClaim, Share
 
 
@@ -118,7 +118,10 @@ class TrainTestRobust(Claim):
                     f"populations has a {type(population).__name__}, which is for "
                     f"{population.task}, but task={task!r}; leave it out."
                 )
-        if self.oracle == "weak" and task == "mean" and self.train_norm != self.test_norm:
+        gaussian = task == "mean" and (
+            self.populations is None or any(isinstance(p, GaussianMean) for p in self.populations)
+        )
+        if self.oracle == "weak" and gaussian and self.train_norm != self.test_norm:
             raise InvalidArgument(
                 "The weak loss of a Gaussian mean has no exact form for two norms; "
                 "use oracle='strong', or make train_norm and test_norm equal."
