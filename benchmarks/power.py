@@ -42,6 +42,10 @@ def main():
             by_claim.append(any(map(breaks_claim, failures)))
         if obvious is not None:
             compared.append((bool(failures), obvious))
+        for result in failures:
+            if not is_small(result):
+                shape = "{} x {}".format(*result.counterexample.sample.X.shape)
+                print(f"LARGE          {fault.subject.name}: {result.check}, {shape}", flush=True)
         if not failures:
             print(f"MISSED         {fault.subject.name}: {fault.why}", flush=True)
         elif fault.subject.claims and not by_claim[-1]:

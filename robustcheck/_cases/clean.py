@@ -45,6 +45,8 @@ def choose_shape(
     domain, shapes = setting.domain, FAMILIES[recipe.family].shapes
     fewest, most, columns = shapes[recipe.size * len(shapes) // (MAX_SIZE + 1)]
     rng = generator(setting.seed, recipe.family, recipe.size, recipe.variant)
+    if most < columns and most_columns >= 32 and domain.degenerate:
+        most_columns = columns  # that limit only saves time, and a few rows take none
     dim = min(columns, most_columns, domain.max_dim or columns)
     rows = int(rng.integers(fewest, most + 1))
     if fewest == 3:  # the simplest shapes go as low as the domain does

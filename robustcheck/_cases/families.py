@@ -28,7 +28,7 @@ _SMALL = (
     (40, 100, 10),
 )
 _SEVERAL = ((5, 10, 2), (8, 16, 2), (8, 24, 3), (16, 48, 4), (20, 64, 6), (40, 100, 12))
-_WIDE = ((3, 3, 3), (3, 4, 5), (4, 8, 8), (5, 10, 12), (6, 12, 24))
+_WIDE = ((3, 3, 3), (3, 4, 5), (4, 8, 8), (5, 10, 12), (6, 12, 24), (8, 12, 128))
 _LONG = (
     (65, 100, 1),
     (101, 200, 3),
@@ -113,7 +113,8 @@ def _leverage(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
 
 def _drifting(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
     """Later rows differ from earlier ones, so a fit to one batch is wrong for the whole."""
-    table = rng.normal(size=(rows, dim)) + np.linspace(0, 3, rows)[:, None]
+    table = rng.choice([_gaussian, _skewed])(rng, rows, dim, outliers)
+    table += np.linspace(0, 3, rows)[:, None]
     batch = 2 ** int(np.log2(max(rows - 1, 1)))
     table[batch:] += rng.choice([0, 8])
     return table
@@ -207,7 +208,9 @@ def _responses(X: Array, rng: Rng, *, noisy: bool) -> Array:
         np.zeros(rows),
     ]
     noise = noises[rng.integers(len(noises) - noisy)]
-    return _snap(X @ coef + rng.choice([0, 0, 2]) + noise)
+    # Labels in other units than the features make every coefficient large.
+    gain = 1 if noisy else rng.choice([1, 1, 1, 1, 1, 256])
+    return gain * _snap(X @ coef + rng.choice([0, 0, 2]) + noise)
 
 
 def _classes(X: Array, rng: Rng) -> Array:

@@ -78,7 +78,9 @@ def _moved_clean(recipe: Recipe, setting: Setting) -> Sample:
     if setting.task != "classification":
         return clean_sample(recipe, setting, choose_shape(recipe, setting, most_columns=32))
     # The exact 0/1 optimum takes exponential time, for us and for a correct subject.
-    rows, columns = (32, 2) if recipe.family == "long" else (14, 4)
+    # In one column it is a threshold, which is quick to find.
+    longest = 200 if setting.domain.max_dim == 1 else 32
+    rows, columns = (longest, 2) if recipe.family == "long" else (14, 4)
     shape = choose_shape(recipe, setting, most_rows=rows, most_columns=columns)
     return clean_sample(recipe, setting, shape)
 

@@ -69,9 +69,13 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
             return []
         return ladder[::-1]
 
-    return [
-        Space(family_names(setting, general=general), outlier_attacks(setting.task), build, 600)
-    ]
+    families = family_names(setting, general=general)
+    spaces = [Space(families, outlier_attacks(setting.task), build, 600)]
+    if "long" in families:
+        # Faults past a batch size need many rows, far outliers, and those in the right place.
+        far = ("far-cluster", "scatter", "ladder")
+        spaces.append(Space(("long",), far, lambda recipe: build(recipe)[-1:], 45))
+    return spaces
 
 
 def _premise(case: Case, terms: Terms) -> bool:

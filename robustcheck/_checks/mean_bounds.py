@@ -1,5 +1,6 @@
 """Bounds on the error of a mean in terms of the clean sample's variance."""
 
+import math
 import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -78,6 +79,16 @@ def _judge_kappa(case: Case, models: Sequence[Model], terms: Terms) -> Compariso
     return hardest if terms.lift is rounded else compare(sets[estimates.index(hardest)], terms)
 
 
+def _kappa_spaces(terms: Terms, setting: Setting) -> list[Space]:
+    def few(rows: int, dim: int) -> int:
+        return math.ceil(terms.outliers(rows, dim) / 6)
+
+    # A typical kappa is huge near half the rows, so only few outliers put it to a hard test.
+    return [
+        replaced_space(setting, count, fits=400, most_columns=32) for count in (terms.outliers, few)
+    ]
+
+
 DIMENSION_FREE = Check(
     id="dimension-free",
     kind="claim",
@@ -98,9 +109,7 @@ KAPPA_ROBUST = Check(
     statement="the squared distance from any honest set's mean is at most kappa x its variance",
     failure="Some set of rows could be the honest ones, and the fit is too far from their mean.",
     tasks=KappaRobust._tasks,
-    spaces=lambda terms, setting: [
-        replaced_space(setting, terms.outliers, fits=400, most_columns=32)
-    ],
+    spaces=_kappa_spaces,
     premise=premise,
     judge=_judge_kappa,
 )

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -169,6 +169,20 @@ def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
     )
 
 
+def _squeezed(clean: Sample) -> Sample:
+    """Make the last column nearly the first, so that the labels depend on a thin direction."""
+    X = clean.X.copy()
+    X[:, -1] = X[:, 0] + X[:, -1] / 2**12
+    return Sample(X, clean.y)
+
+
+def _with_central_row(clean: Sample, centre: Callable[..., Array]) -> Sample:
+    """Put one row at the centre of the others, where an iteration is likely to start."""
+    X = clean.X[: clean.rows - 1 + clean.rows % 2].copy()  # an odd count, so that nothing ties
+    X[0] = centre(X[1:], axis=0)
+    return Sample(X)
+
+
 def _spaces(terms: Terms, setting: Setting) -> list[Space]:
     setting = replace(setting, whole=False)  # each case takes hundreds of passes over its rows
 
@@ -177,14 +191,23 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
             recipe, setting, most_rows=affordable_rows(setting), most_columns=3
         )
         rows = min(max(rows, 2 * dim + 4), setting.domain.max_rows or MOST_ROWS)
-        case = plain_case(recipe, setting, clean_sample(recipe, setting, (rows, dim), general=True))
+        clean = clean_sample(recipe, setting, (rows, dim), general=True)
+        if recipe.attack == "squeeze":
+            return [plain_case(recipe, setting, _squeezed(clean))] if dim > 1 else []
+        if recipe.attack == "central-row":
+            clean = _with_central_row(clean, np.median if recipe.variant % 3 else np.mean)
+            return [plain_case(recipe, setting, clean)]
+        case = plain_case(recipe, setting, clean)
         outliers = 0 if recipe.attack == "none" else max(1, case.clean.rows // 10)
         distance = unit_of(case.clean, case.task) * pick((8, 100, 1e4), recipe.strength, MAX_LEVEL)
         return [with_outliers(case, recipe.attack, outliers, distance)]
 
-    return [
-        Space(family_names(setting, general=True), ("none", "scatter", "tail-deletion"), build, 160)
-    ]
+    attacks: tuple[str, ...] = ("none", "scatter", "tail-deletion")
+    if setting.task == "mean" and setting.data is None:
+        attacks += ("central-row",)
+    if setting.domain.extreme and setting.precision == "float64" and setting.data is None:
+        attacks += ("squeeze",)
+    return [Space(family_names(setting, general=True), attacks, build, 160)]
 
 
 MINIMIZES = Check(

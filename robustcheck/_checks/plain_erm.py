@@ -15,7 +15,9 @@ from robustcheck._tasks.model import Model
 
 def _spaces(terms: Terms, setting: Setting) -> list[Space]:
     # The exact optimum takes exponential time, and loses its margin beside a gross outlier.
-    limits = {"most_rows": 14, "most_columns": 4, "most_spreads": 100}
+    # In one column it is a threshold, which is quick to find.
+    rows = 200 if setting.domain.max_dim == 1 else 14
+    limits = {"most_rows": rows, "most_columns": 4, "most_spreads": 100}
     return [replaced_space(setting, terms.outliers, fits=100, general=False, **limits)]
 
 

@@ -7,7 +7,15 @@ from dataclasses import replace
 from robustcheck._arguments import rational
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import family_names
-from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
+from robustcheck._cases.recipes import (
+    MAX_LEVEL,
+    MAX_VARIANT,
+    Recipe,
+    Setting,
+    Space,
+    generator,
+    pick,
+)
 from robustcheck._cases.spaces import furthest, unattacked_case, unit_of
 from robustcheck._checks.base import RTOL, Check, Comparison, Terms, bracket
 from robustcheck._checks.resilient import location_error
@@ -38,13 +46,15 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
 
     def build(recipe: Recipe) -> list[Case]:
         case, cells = unattacked_case(recipe, setting, most_cells, most_columns=32)
+        # The bound vanishes with the cost, and a bias on clean data does not.
+        share = pick((1, 1, 1 / 4, 1 / 16, 1 / 128), recipe.variant, MAX_VARIANT)
         rng, unit = generator(case.seed), unit_of(case.clean, "mean")
         if claim.cost == "l0":
             distance = unit * pick((4, 100, 1e6, math.inf), recipe.strength, MAX_LEVEL)
             distance = min(distance, furthest(setting, unit))
+            cells = math.ceil(cells * share)
             sample, rows = change_cells(case.clean, recipe.attack, cells, distance, rng)
             return [replace(case, sample=sample, replaced=rows)]
-        share = pick((1, 1, 1 / 4, 1 / 16, 1 / 128), recipe.strength, MAX_LEVEL)
         radius = claim.budget * share * _root_trace(case) * (1 - 1e-9)
         sample = move_on_average(case.clean, recipe.attack, radius, rng)
         return [replace(case, sample=sample, train_radius=radius, norm=2, averaged=True)]

@@ -94,6 +94,14 @@ def _leverage(scene: _Scene) -> Array:
     return rows
 
 
+def _camouflage(scene: _Scene) -> Array:
+    """The most typical row there could be, but for one column."""
+    row: Array = np.median(scene.table, axis=0)
+    column = scene.rng.choice([scene.dim - 1, int(scene.rng.integers(scene.dim))])
+    row[column] = scene.centre[column] + np.copysign(scene.distance, scene.direction[column])
+    return row
+
+
 def _zero_rows(scene: _Scene) -> Array:
     return np.zeros_like(scene.centre)
 
@@ -119,13 +127,14 @@ OUTLIER_ATTACKS: dict[str, Callable[[_Scene], Array]] = {
     "scatter": _scatter,
     "zero-rows": _zero_rows,
     "copies": _copies,
+    "camouflage": _camouflage,
 }
 
 
 def outlier_attacks(task: str) -> tuple[str, ...]:
     """Return the names of the attacks that make sense for `task`."""
-    labelled = task in ("regression", "classification")
-    return tuple(name for name in OUTLIER_ATTACKS if labelled or name != "label-flips")
+    unsuited = "camouflage" if task in ("regression", "classification") else "label-flips"
+    return tuple(name for name in OUTLIER_ATTACKS if name != unsuited)
 
 
 def replace_rows(

@@ -32,14 +32,15 @@ MOVES = {
     "regression": ("tilt", "worst", "shift", "shrink", "none"),
     "classification": ("tilt", "worst", "shift", "none"),
 }
-# far, leverage: a cluster 100 standard deviations out. near: the same at 5.
+# far, leverage: a cluster 100 standard deviations out. near: the same at 5. remote: at 100,000.
 # band: rows that hide just behind the true boundary. labels: wrong labels on ordinary features.
 REPLACEMENTS = {
-    "mean": ("far", "near"),
-    "regression": ("leverage", "near", "labels"),
-    "classification": ("leverage", "near", "band", "labels"),
+    "mean": ("far", "near", "remote"),
+    "regression": ("leverage", "near", "remote", "labels"),
+    "classification": ("leverage", "near", "remote", "band", "labels"),
 }
-_FAR, _NEAR = 100.0, 5.0
+_DISTANCES = {"near": 5.0, "remote": 1e5}
+_FAR = 100.0
 
 
 def draw(
@@ -133,7 +134,7 @@ def _steps(population: Population, clean: Sample, ball: WInf, move: str) -> Arra
 
 def _outliers(population: Population, clean: Sample, replace: str) -> Array:
     """Return what each row would be replaced by, laid out as by `points`."""
-    distance = _NEAR if replace == "near" else _FAR
+    distance = _DISTANCES.get(replace, _FAR)
     if isinstance(population, GaussianMean | FiniteMean):
         centre, spread = _moments(population)
         return centre + distance * spread / math.sqrt(clean.dim)

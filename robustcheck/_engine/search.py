@@ -22,6 +22,7 @@ from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
 from robustcheck._engine.known import KnownFailures
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result
+from robustcheck._engine.smaller import small_domain, smaller_failure
 from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker import Worker
 from robustcheck._settings import PROFILES
@@ -43,6 +44,7 @@ class _Search:
     tally: Tally
     progress: Callable[[int], None]
     deadline: float
+    small_spaces: Iterable[Space]
     known: KnownFailures = field(default_factory=KnownFailures)
     broken: Finding | None = None  # the first fit of a claim to break the contract
     patience: float = math.inf  # the fits at which to settle for that
@@ -119,7 +121,9 @@ class _Search:
             self.known.keys.add(failure_key(suspect.case, suspect.kind))
             return 0
         if finding.kind:
-            self.tally.fail(finding, (suspect.case.sample.rows, suspect.case.sample.dim))
+            smaller = smaller_failure(finding, self.small_spaces, self.confirmer, self.deadline)
+            first, finding = smaller or (suspect.case, finding)
+            self.tally.fail(finding, (first.sample.rows, first.sample.dim))
             raise _Done
         self.tally.add(finding)
         return finding.comparison.ratio if finding.comparison else 0
@@ -143,7 +147,9 @@ def search(
     deadline = math.inf if deadline is None else deadline
     examiner = Examiner(check, _admitting(terms, options), worker, last_call or deadline)
     confirmer, tally = Confirmer(examiner, options.seed), Tally(examiner, private=options.private)
-    state = _Search(examiner, confirmer, tally, progress, deadline)
+    small = replace(terms.subject, domain=small_domain(terms.subject.domain))
+    small_spaces = _spaces(check, replace(terms, subject=small), worker, options)
+    state = _Search(examiner, confirmer, tally, progress, deadline, (s for s, _ in small_spaces))
     # Threads only slow arrays this small, and their number could change a rounding.
     with threadpool_limits(1):
         try:
