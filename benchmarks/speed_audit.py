@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_limits
 import robustcheck as rc
 from benchmarks import obvious_gate
 from benchmarks.zoo.winf_regressions import by_cvxpy
+from robustcheck._cases import spaces
+from robustcheck._checks import robust_erm
 from robustcheck._checks.catalog import plan
 from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
@@ -43,6 +45,9 @@ def obvious_fits(subject):
 
 def rate(gate, subject):
     """Return the fits that `gate` judges per CPU second, its child processes included."""
+    # Or later runs would find the cases and optima of the first one waiting.
+    spaces._remembered.cache_clear()
+    robust_erm._optimum.cache_clear()
     start = sum(os.times()[:4])
     fits = gate(subject)
     return fits / (sum(os.times()[:4]) - start)

@@ -17,10 +17,8 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
-from robustcheck._bounds.resilience import resilience
+from robustcheck import Sample, resilience, wasserstein_inf
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.bottleneck import wasserstein_inf
-from robustcheck._measures.sample import Sample
 
 FRACTION = 0.1
 

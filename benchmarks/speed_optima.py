@@ -9,16 +9,14 @@ import time
 import tracemalloc
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
-from robustcheck._measures.balls import WInf
-from robustcheck._measures.sample import Sample
-from robustcheck._tasks.optima import robust_erm
+from robustcheck import Sample, WInf, robust_erm
 from tests.second_opinion import mean_optimum, regression_optimum
 
 RADIUS = 0.1
 GAP = 1e-7
-MEMORY = 8e9
 # Task, rows, columns, peer, and the least ratio of the peer's time to ours.
 TARGETS = [
     ("regression", 30, 3, "cvxpy", 8),
@@ -87,7 +85,7 @@ def main():
                 )
             print(f"{task} {rows:,} x {dim}: {result}: {'met' if met else 'MISSED'}")
             print(f"    this size  {taken * 1e3:9.2f} ms {peak / 1e6:8.2f} MB  gap {gap:.0e}")
-            if 10 * (peak + X.nbytes) > MEMORY:
+            if 10 * (peak + X.nbytes) > 0.7 * psutil.virtual_memory().available:
                 print(f"    10x rows   not run: needs about {10 * (peak + X.nbytes) / 1e9:.0f} GB")
                 continue
             taken, gap, peak = measure(task, *draw(task, 10 * rows, dim))

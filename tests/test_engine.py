@@ -10,6 +10,7 @@ import pytest
 import robustcheck as rc
 from robustcheck._checks.base import Comparison, bracket
 from robustcheck._checks.catalog import CHECKS
+from robustcheck._engine import confirm
 from robustcheck._measures.arithmetic import precise
 from robustcheck._report import as_json
 from robustcheck._subjects.domain import contains, is_degenerate
@@ -230,3 +231,26 @@ def test_wrong_arguments_name_the_value_and_the_way_out(build, words):
 )
 def test_a_fraction_is_read_as_its_decimal(fraction, rows, count):
     assert rc.Breakdown(fraction)._count(rows, 1, "mean") == count
+
+
+def test_a_failure_that_will_not_shrink_gives_way_to_a_small_one(monkeypatch):
+    subject = mean(plain_mean, rc.RobustERM(), domain=rc.Domain(degenerate=False), success=1)
+    monkeypatch.setitem(CHECKS, "robust-erm-optimal", with_long_cases_first("robust-erm-optimal"))
+    monkeypatch.setattr(confirm, "_USUAL_ATTEMPTS", 0)
+    for result in fails(subject, "robust-erm-optimal"):
+        assert result.counterexample.sample.rows <= 10
+
+
+def with_long_cases_first(name):
+    """Return the check with 17 to 64 rows in every case, unless the domain forbids so many."""
+    check = CHECKS[name]
+
+    def spaces(terms, setting):
+        (space,) = check.spaces(terms, setting)
+        return [
+            replace(
+                space, families=["skewed"], build=lambda each: space.build(replace(each, size=13))
+            )
+        ]
+
+    return replace(check, spaces=spaces)

@@ -183,6 +183,8 @@ FAULTY = [
                                          y[: len(X) // 32 * 32 or None], radius), ERM),
     faulty("winf-regression-small-radius", "A radius below 1e-8 counts as 0, whatever the unit.",
            lambda X, y, radius: by_cones(X, y, radius * (radius > 1e-8)), ERM),
+    faulty("winf-regression-boxed", "The solver keeps every coefficient within 100.",
+           lambda X, y, radius: np.clip(by_cones(X, y, radius), -100, 100), ERM),
     faulty("least-squares-with-outliers", "One far row takes least squares anywhere.",
            lambda X, y: ridge(X, y, 0),
            rc.TrainTestRobust(factor=9, slack=0.2, samples=400, train_fraction=0.02)),

@@ -1,5 +1,6 @@
 """The spaces of cases that checks search: moved rows, replaced rows, and both."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -39,39 +40,46 @@ def moved_space(
     setting: Setting, *, norms: Sequence[float] = (math.inf,), moves: str = "joint", fits: int
 ) -> Space:
     """Return the cases in which every row moves within a W-infinity ball."""
-    task = setting.task
-
-    def build(recipe: Recipe) -> list[Case]:
-        rng = generator(setting.seed, recipe.family, recipe.attack, recipe.variant)
-        norm = norms[recipe.variant % len(norms)]
-        if recipe.family == "tight":
-            instances = INSTANCES[task]
-            instance = instances[attacks.index(recipe.attack) % len(instances)]
-            clean, directions = spell_out(instance, task, setting.domain.min_rows)
-            train_radius, test_radius = instance.train_radius, instance.test_radius
-        else:
-            clean = _weighted(_moved_clean(recipe, setting), setting, rng)
-            radius = 2.0 ** round(math.log2(spread(clean.X) or 1))
-            radius *= pick(_RADII, recipe.strength, MAX_LEVEL) / (1 if task == "mean" else 2)
-            train_radius = radius * pick(_TRAIN_SHARES, recipe.split, MAX_LEVEL)
-            test_radius = radius - train_radius
-        case = replace(
-            plain_case(recipe, setting, clean),
-            train_radius=train_radius,
-            test_radius=test_radius,
-            norm=norm,
-            moves=moves,
-        )
-        ball = case.ball(train_radius)
-        if recipe.family == "tight":
-            return [replace(case, sample=move_along(clean, directions, ball), attack="planted")]
-        return [replace(case, sample=move_rows(clean, recipe.attack, ball, task, rng))]
-
-    attacks = tuple(MOVE_ATTACKS)
-    tight = (
-        ("tight",) if task in INSTANCES and setting.domain.degenerate and not setting.data else ()
+    # Several checks ask for the same cases. The user's own data can be too large to keep.
+    case = _remembered if setting.data is None else _moved_case
+    tight = setting.task in INSTANCES and setting.domain.degenerate and not setting.data
+    return Space(
+        ("tight",) * tight + family_names(setting),
+        tuple(MOVE_ATTACKS),
+        lambda recipe: [case(recipe, setting, tuple(norms), moves)],
+        fits,
     )
-    return Space(tight + family_names(setting), attacks, build, fits)
+
+
+def _moved_case(recipe: Recipe, setting: Setting, norms: Sequence[float], moves: str) -> Case:
+    task = setting.task
+    rng = generator(setting.seed, recipe.family, recipe.attack, recipe.variant)
+    norm = norms[recipe.variant % len(norms)]
+    if recipe.family == "tight":
+        instances = INSTANCES[task]
+        instance = instances[list(MOVE_ATTACKS).index(recipe.attack) % len(instances)]
+        clean, directions = spell_out(instance, task, setting.domain.min_rows)
+        train_radius, test_radius = instance.train_radius, instance.test_radius
+    else:
+        clean = _weighted(_moved_clean(recipe, setting), setting, rng)
+        radius = 2.0 ** round(math.log2(spread(clean.X) or 1))
+        radius *= pick(_RADII, recipe.strength, MAX_LEVEL) / (1 if task == "mean" else 2)
+        train_radius = radius * pick(_TRAIN_SHARES, recipe.split, MAX_LEVEL)
+        test_radius = radius - train_radius
+    case = replace(
+        plain_case(recipe, setting, clean),
+        train_radius=train_radius,
+        test_radius=test_radius,
+        norm=norm,
+        moves=moves,
+    )
+    ball = case.ball(train_radius)
+    if recipe.family == "tight":
+        return replace(case, sample=move_along(clean, directions, ball), attack="planted")
+    return replace(case, sample=move_rows(clean, recipe.attack, ball, task, rng))
+
+
+_remembered = functools.lru_cache(maxsize=512)(_moved_case)
 
 
 def _moved_clean(recipe: Recipe, setting: Setting) -> Sample:

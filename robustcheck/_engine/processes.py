@@ -12,13 +12,15 @@ class Family:
     def __init__(self) -> None:
         self._members: set[psutil.Process] = set()
 
-    def look(self, pids: Iterable[int]) -> None:
+    def look(self, pids: Iterable[int], *, descendants: bool = True) -> None:
         """Add these processes and their descendants, and forget those that have ended."""
         self._members = {process for process in self._members if process.is_running()}
         for pid in pids:
             with contextlib.suppress(psutil.Error):  # any of them may end at any moment
                 root = psutil.Process(pid)
-                self._members.update([root, *root.children(recursive=True)])
+                self._members.update(
+                    [root, *(root.children(recursive=True) if descendants else ())]
+                )
 
     def holds_over(self, gibibytes: float) -> bool:
         """Return whether the members together have more resident memory than this."""

@@ -28,6 +28,7 @@ from robustcheck._subjects.subject import Subject, subject_keywords, takes_tenso
 
 _START_SECONDS = 300  # importing a large library is no part of a fit's time
 _WATCH_SECONDS = 0.03  # between two looks at the memory
+_SEARCH_SECONDS = 0.2  # between two searches for child processes
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -41,7 +42,7 @@ class Worker:
         self._unimportable: list[str] = []
         self._pool: Any = None
         self._on_trial = is_estimator(subject.fit)
-        self._next_look = 0.0
+        self._next_look = self._next_search = 0.0
 
     def key(self, case: Case) -> object:
         """Return a value that is equal for two cases just when their fits are the same fit."""
@@ -117,7 +118,11 @@ class Worker:
     def _over_the_cap(self) -> bool:
         self._next_look = time.monotonic() + _WATCH_SECONDS
         # loky replaces a process that has grown, so its id cannot be asked for once and kept.
-        self._family.look(list(self._pool._processes))
+        # Finding children reads every process of the machine, so it is done less often.
+        search = time.monotonic() >= self._next_search
+        if search:
+            self._next_search = time.monotonic() + _SEARCH_SECONDS
+        self._family.look(list(self._pool._processes), descendants=search)
         # Twice, since pages can be counted double while a child starts or ends.
         return all(self._family.holds_over(self.subject.memory) for _ in range(2))
 

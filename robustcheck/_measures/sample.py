@@ -1,6 +1,7 @@
 """A finite weighted sample."""
 
 import hashlib
+import math
 import reprlib
 from dataclasses import dataclass
 from fractions import Fraction
@@ -43,6 +44,16 @@ def _per_row(name: str, values: ArrayLike, rows: int) -> Array:
     return array
 
 
+def _checked_weights(weights: ArrayLike, rows: int) -> Array:
+    masses = _per_row("weights", weights, rows)
+    if masses.min() < 0:
+        row = int(masses.argmin())
+        raise InvalidArgument(f"weights[{row}] is {masses[row]}; weights cannot be negative.")
+    if masses.max() == 0:
+        raise InvalidArgument("weights are all 0; give at least one row a positive weight.")
+    return masses
+
+
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Sample:
     """Rows `X`, optional labels `y`, and optional `weights`, read as a probability law.
@@ -67,12 +78,8 @@ class Sample:
                 f"X has shape {points.shape}; pass a table of at least one row and one column."
             )
         rows = len(points)
-        masses = _per_row("weights", np.ones(rows) if weights is None else weights, rows)
-        if masses.min() < 0:
-            row = int(masses.argmin())
-            raise InvalidArgument(f"weights[{row}] is {masses[row]}; weights cannot be negative.")
-        if masses.max() == 0:
-            raise InvalidArgument("weights are all 0; give at least one row a positive weight.")
+        masses = np.ones(rows) if weights is None else _checked_weights(weights, rows)
+        masses.flags.writeable = False
         object.__setattr__(self, "X", points.reshape(rows, -1))
         object.__setattr__(self, "y", None if y is None else _per_row("y", y, rows))
         object.__setattr__(self, "_masses", masses)
@@ -91,7 +98,7 @@ class Sample:
     def weights(self) -> Array:
         """The probability of each row."""
         # A power of two keeps the sum from overflowing, and rounds nothing.
-        relative = np.ldexp(self._masses, -np.frexp(self._masses.max())[1])
+        relative = np.ldexp(self._masses, -math.frexp(self._masses.max())[1])
         weights: Array = relative / relative.sum()
         weights.flags.writeable = False
         return weights

@@ -21,14 +21,15 @@ def loss(sample: Sample, model: Model, *balls: WInf, lift: Lift = rounded) -> Nu
     ----------
     Awasthi, Balakrishnan and Vijayaraghavan (2022), Lemma 12, which covers q = inf.
     """
-    gaps = np.abs(lift(sample.X) - lift(model.coef))
+    gaps = lift(sample.X) - lift(model.coef)
+    np.abs(gaps, out=gaps)  # in place, since fresh memory costs more than the arithmetic
     radii: dict[float, Number] = {}
     for ball in balls:
         order = exact_order(ball, sample.dim)
         radii[order] = radii.get(order, 0) + lift(ball.radius)
     # A box moves every coordinate outward whatever follows, and an l2 ball adds its radius to
     # whatever came before. So greedy moves are the worst ones, in this order.
-    gaps = gaps + radii.pop(math.inf, 0)
+    gaps += radii.pop(math.inf, 0)
     last = radii.pop(2, 0)
     if len(radii) > 1:
         raise InvalidArgument(
@@ -41,7 +42,7 @@ def loss(sample: Sample, model: Model, *balls: WInf, lift: Lift = rounded) -> Nu
         else:
             # Found in floats: any move inside the ball gives a lower bound.
             gaps = gaps + lift(outward(rounded(gaps), float(radius), order))
-    squares = (norms(gaps, 2) + last) ** 2 if last else (gaps**2).sum(axis=1)
+    squares = (norms(gaps, 2) + last) ** 2 if last else np.einsum("ij,ij->i", gaps, gaps)
     return average(sample, squares, lift)
 
 

@@ -1,6 +1,7 @@
 """Linear algebra for the places where float64 would round the answer away."""
 
 import math
+import sys
 
 import numpy as np
 
@@ -64,4 +65,4 @@ def shaved(bound: float, terms: int) -> float:
     """Return a finite lower bound on a loss, allowing for the rounding in sums of `terms` terms."""
     if math.isnan(bound):
         return 0.0
-    return float(min(max(bound, 0.0), np.finfo(float).max) * (1 - 4 * (terms + 8) * EPS))
+    return float(min(max(bound, 0.0), sys.float_info.max) * (1 - 4 * (terms + 8) * EPS))

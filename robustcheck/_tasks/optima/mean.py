@@ -46,8 +46,9 @@ def _attempts(
         location, steps = _by_medians(X, weights, centre, radius, order)
         gaps = X - location
         gaps += 0.0  # no negative zeros
-        slope = weights @ gaps + weights @ np.copysign(steps, gaps)
-        grip = weights @ (steps * (gaps == 0))
+        slope, on = weights @ gaps, gaps == 0
+        slope += weights @ np.copysign(steps, gaps, out=gaps)
+        grip = weights @ np.multiply(steps, on, out=gaps)
         # A row that sits on the location may move either way, and was counted as moving up.
         yield location, (np.maximum(np.abs(slope - grip) - grip, 0) ** 2).sum()
         return
@@ -70,8 +71,8 @@ def _by_medians(
     if order == math.inf:
         if len(X) < _TALL:
             return _median(X, radius * weights[:, None], centre), radius
-        columns = zip(X.T, centre, strict=True)
-        return np.array([_near_median(x, radius * weights, c) for x, c in columns]), radius
+        pulls, columns = radius * weights, zip(X.T, centre, strict=True)
+        return np.array([_near_median(x, pulls, c) for x, c in columns]), radius
     location, pace = centre, (order - 2) / (order - 1)
     for _ in range(min(200, math.ceil(25 / math.log(order - 1)) + 2)):
         pulls = pace * weights[:, None] * mean.outward(np.abs(X - location), radius, order)
@@ -96,7 +97,7 @@ def _median(X: Array, pulls: Array, centre: Array) -> Array:
     net = np.zeros((pulls.shape[1], rows + 1))
     net[:, 1:] = -2 * pulls.T.cumsum(axis=1)
     levels = centre[:, None] + (net - net[:, -1:] / 2)
-    passed = np.count_nonzero(values[:, :-1] < levels[:, 1:], axis=1)
+    passed = (values[:, :-1] < levels[:, 1:]).sum(axis=1)
     result: Array = np.minimum(values[columns, passed], levels[columns, passed])
     return result
 

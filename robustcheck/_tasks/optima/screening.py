@@ -51,9 +51,11 @@ class _Fixed:
         """Take the signs of `residuals`, and return how many changed."""
         index = np.flatnonzero(self.signs * residuals < 0)
         self.signs[index] *= -1
-        self.by_sign += 2 * self.program.frame.pull(
-            (self.program.weights * self.signs)[index], index
-        )
+        frame, weights = self.program.frame, self.program.weights
+        if len(index) > len(weights) / 8:  # one pass over all rows is faster than picking these
+            self.by_sign = frame.pull(weights * self.signs)
+        else:
+            self.by_sign += 2 * frame.pull(weights[index] * self.signs[index], index)
         return len(index)
 
     def quadratic(self, free: Array) -> tuple[Array, Array]:
