@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from sklearn.covariance import MinCovDet
 from sklearn.linear_model import HuberRegressor, QuantileRegressor, RANSACRegressor
 
 from examples import audit_federated, audit_sklearn, audit_statsmodels
@@ -22,9 +23,9 @@ ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-def failures(subject, seeds=5):
+def failures(subject, seeds=5, check=None):
     with contextlib.closing(Worker(subject)) as worker:
-        check = subject.claims[0]._name
+        check = check or subject.claims[0]._name
         results = [run_check(subject, check, worker=worker, seed=seed) for seed in range(seeds)]
     assert [result.verdict for result in results] == ["failed"] * seeds
     return [result.counterexample for result in results]
@@ -102,8 +103,9 @@ def test_huber_follows_one_leverage_row(tmp_path):
         assert sample.rows <= 12
         others = np.delete(sample.X, row, axis=0)
         assert np.abs(sample.X[row] - others.mean(axis=0)).max() > 3 * others.std()
-        predicted = HuberRegressor().fit(sample.X, sample.y).predict(sample.X[[row]])
-        assert predicted == pytest.approx(sample.y[row], rel=0.5)
+        clean = example.clean
+        predicted = HuberRegressor().fit(sample.X, sample.y).predict(clean.X)
+        assert np.abs(predicted - clean.y).max() > 1000 * clean.y.std()
     assert_reproduces(examples[0], "examples/audit_sklearn.py:huber_leverage", tmp_path)
 
 
@@ -121,7 +123,10 @@ def test_quantile_regression_wraps_unsigned_integers():
 
 
 def test_ransac_raises_on_rows_of_weight_zero():
-    for example in failures(audit_sklearn.ransac):
+    # It also draws its subsets without regard to weight, and a seed may come upon that first.
+    raised = [each for each in failures(audit_sklearn.ransac) if each.kind != "violation"]
+    assert raised
+    for example in raised:
         X, y, kept = example.sample.X, example.sample.y, masses(example.sample) > 0
         assert example.kind == "ValueError"
         assert "at least one non-zero" in example.message
@@ -129,9 +134,14 @@ def test_ransac_raises_on_rows_of_weight_zero():
 
 
 def test_mcd_raises_on_one_column_with_an_outlier():
-    for example in failures(audit_sklearn.mcd):
+    for example in failures(audit_sklearn.mcd, check="contract"):
         assert (example.kind, example.sample.dim) == ("ValueError", 1)
         assert not example.message.startswith("on the clean sample")
+
+
+def test_mcd_follows_one_outlier_in_five_rows():
+    X = np.array([[2800], [-0.25], [-0.5625], [-0.375], [-0.1875]])
+    assert MinCovDet(random_state=0).fit(X).location_[0] > 100
 
 
 def test_three_weiszfeld_steps_are_not_kappa_robust():
