@@ -109,9 +109,10 @@ CORRECT = [
     correct("mixing-then-trimming", mixed, rc.Breakdown(0.49),
             rc.KappaRobust(lambda n, f: 8 * max(f, 1e-9) / (n - 2 * f)), domain=MODEST),
     correct("spectral-filter", spectral_filter, FILTER, rc.Breakdown(0.25), domain=MODEST),
-    # Two subsets of n - f rows share n - 2f, so the error is at most 2 sigma sqrt(f / (n - 2f)).
+    # The honest rows have a deviation s <= sigma / sqrt(1 - e), and a mean within s sqrt(e) of the
+    # clean one. The subset shares n - 2f of them, so it is within 2 s sqrt(e / (1 - 2e)) of that.
     correct("tightest-subset", tightest_subset,
-            rc.DimensionFree(0.3, constant=lambda e: 2 / math.sqrt(1 - 2 * e)),
+            rc.DimensionFree(0.3, constant=lambda e: (1 + 2 / (1 - 2 * e)**0.5) / (1 - e)**0.5),
             domain=rc.Domain(max_rows=10, max_dim=8)),
 ]
 

@@ -38,6 +38,7 @@ def by_thresholds(X, outliers):
 
 
 def hodges_lehmann(X):
+    X = X.astype(float)  # sums of small integers would wrap around
     first, second = np.triu_indices(len(X))
     return median((X[first] + X[second]) / 2)
 
