@@ -1,5 +1,6 @@
 """The rules of trust."""
 
+import re
 import time
 from dataclasses import replace
 from fractions import Fraction
@@ -186,8 +187,9 @@ def test_own_data_is_the_clean_sample_and_can_be_kept_private():
         rc.audit(subject, data=data, profile="quick", private=p) for p in (False, True)
     )
     assert shown.failures[0].counterexample.clean.X.min() > 7_600_000
-    assert "7654" in str(shown) + str(as_json.report(shown))
-    assert "7654" not in str(hidden) + str(as_json.report(hidden))
+    value = re.compile(r"(?<![\d.])7\.?6[56]\d")  # the start of any of the data's numbers
+    assert value.search(str(shown) + str(as_json.report(shown)))
+    assert not value.search(str(hidden) + str(as_json.report(hidden)))
     assert rc.audit(mean(rc.estimators.median, rc.Breakdown(0.4)), data=data, profile="quick").ok
 
 
