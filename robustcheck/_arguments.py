@@ -18,6 +18,11 @@ def show(value: object) -> str:
     return reprlib.Repr().repr(value) if not isinstance(value, str) else repr(value[:200])
 
 
+def count(number: int, noun: str) -> str:
+    """Return "1 row" or "2 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def one_of(name: str, value: object, options: Iterable[str]) -> str:
     """Return `value` if it is one of `options`; otherwise raise, suggesting the nearest."""
     known = list(options)

@@ -53,7 +53,9 @@ def _settings(config: pytest.Config) -> "Settings":
     from robustcheck._settings import find_settings
 
     option = config.option
-    found = find_settings(config.rootpath)
+    # With --estimator the gates may be those of another checkout, which is then pytest's root.
+    elsewhere = option.robustcheck_estimator is not None
+    found = find_settings(config.invocation_params.dir if elsewhere else config.rootpath)
     return found.overridden(seed=option.robustcheck_seed, profile=option.robustcheck_profile)
 
 
@@ -74,7 +76,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
         with _usage_errors():
             found = load_target(target, config.rootpath, config.invocation_params.dir)
-            config.stash[_INSTEAD] = require_subject("--estimator", found)
+            config.stash[_INSTEAD] = require_subject("--estimator", found, shown=target)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -126,6 +126,9 @@ def test_an_interrupted_run_keeps_what_it_found(project, how):
     ("words", "message"),
     [
         ("audit", "Name the estimator"),
+        ("audit --json numpy:median --task mean", "put --json after it"),
+        ("audit numpy:median --task mean --timeout 0", "timeout=0"),
+        ("audit sklearn.linear_model:Ridge --param alpha=-1", "is set up wrongly"),
         ("audit numpy.median", "module:name"),
         ("audit no_such_module:f --task mean", "does not load: ModuleNotFoundError"),
         ("audit numpy:nothing --task mean", "does not load: AttributeError"),

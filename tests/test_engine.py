@@ -103,7 +103,7 @@ def test_a_claim_with_no_case_is_not_green():
     )
     assert not report.ok
     assert not report.failures
-    assert "does the domain allow rows enough" in str(report)
+    assert "have rows enough" in str(report)
 
 
 def test_a_subject_without_claims_can_fail_only_the_contract():
@@ -256,3 +256,14 @@ def with_long_cases_first(name):
         ]
 
     return replace(check, spaces=spaces)
+
+
+def test_a_default_that_the_case_overrides_is_pointed_out():
+    def trimmed(X, fraction=0.05):
+        cut = int(fraction * len(X))
+        return np.sort(X, axis=0)[cut : len(X) - cut].mean(axis=0)
+
+    (result,) = passes(mean(trimmed, rc.Breakdown(0.4)), "breakdown", [0])
+    assert "bind fraction=0.05" in result.note
+    (result,) = fails(mean(lambda X, radius=3: X.mean(axis=0), rc.Breakdown(0.4)), "breakdown", [0])
+    assert "told radius=0, in place of its default 3" in result.counterexample.message

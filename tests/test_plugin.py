@@ -64,17 +64,21 @@ def test_one_item_for_each_check_with_a_summary_and_junit(project, extra):
 
 
 def test_estimator_runs_our_suite_on_that_subject_alone(project):
-    target = ("--estimator", "properties/test_gate.py:good", "--rootdir", project)
+    target = ("--estimator", "properties/test_gate.py:good")
     run = run_pytest(PROPERTIES, "-v", *target, cwd=project)
     assert run.returncode == 0, run.stdout
     assert "robustcheck is testing: good\n" in run.stdout
+    assert "profile quick" in run.stdout  # from the user's settings, not from this checkout's
     assert " 6 passed in " in run.stdout
     assert run_pytest(PROPERTIES, *target, "-k", "lemmas_5", cwd=project).returncode == 5
 
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [("nowhere:subject", "does not load"), ("properties/test_gate.py:average", "is not a Subject")],
+    [
+        ("nowhere:subject", "does not load"),
+        ("properties/test_gate.py:average", ":average is not a Subject"),
+    ],
 )
 def test_a_target_that_does_not_load_is_never_green(project, target, message):
     run = run_pytest("properties", "--estimator", target, cwd=project)

@@ -98,7 +98,7 @@ SURVIVED = [
     (lambda: bytearray(2**62), "MemoryError", "it raised MemoryError"),
     (lambda: None, "bad answer", "it is None"),
     (lambda: np.nan, "bad answer", "is nan"),
-    (lambda: [1.0, 2.0], "bad answer", "has shape (2,), but the data has 1 columns"),
+    (lambda: [1.0, 2.0], "bad answer", "has shape (2,), but the data has 1 column;"),
     (lambda: "mean", "bad answer", "must be a rectangular array"),
 ]
 FATAL = {

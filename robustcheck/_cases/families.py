@@ -113,7 +113,7 @@ def _leverage(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
 
 def _drifting(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
     """Later rows differ from earlier ones, so a fit to one batch is wrong for the whole."""
-    table = rng.choice([_gaussian, _skewed])(rng, rows, dim, outliers)
+    table = (_gaussian, _skewed)[rng.integers(2)](rng, rows, dim, outliers)
     table += np.linspace(0, 3, rows)[:, None]
     batch = 2 ** int(np.log2(max(rows - 1, 1)))
     table[batch:] += rng.choice([0, 8])

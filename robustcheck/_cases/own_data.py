@@ -58,7 +58,7 @@ class Cells:
             self._refuse(column, np.sort(firsts)[2], "a third class", "a classifier takes two")
         if len(firsts) < 2:
             raise InvalidArgument(
-                f"{self.source}, column {show(column.name)} has one class; a classifier takes two."
+                f"{self.source}, column {_name(column)} has one class; a classifier takes two."
             )
         return 2.0 * classes - 1
 
@@ -101,8 +101,13 @@ class Cells:
         place = f"{self.row} {show(name) if named else position}"
         value = "" if self.private or column.isna().iloc[position] else f" ({show(cell)})"
         raise InvalidArgument(
-            f"{self.source}, column {show(column.name)}, {place} has {what}{value}; {way_out}."
+            f"{self.source}, column {_name(column)}, {place} has {what}{value}; {way_out}."
         )
+
+
+def _name(column: Any) -> str:
+    name = column.name
+    return show(name.item() if isinstance(name, np.generic) else name)
 
 
 def as_frame(name: str, values: Any) -> Any:

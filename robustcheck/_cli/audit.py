@@ -1,5 +1,6 @@
 """`robustcheck audit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,9 @@ _PATH = click.Path(path_type=Path)
 @click.option("--nightly", is_flag=True, help="Draw a fresh seed, and print it.")
 @click.option("--profile", metavar="NAME", help="quick, ci or thorough.  [default: ci]")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="For each target.")
+@click.option(
+    "--timeout", type=float, metavar="SECONDS", help="After which one fit is a hang.  [default: 10]"
+)
 @click.option(
     "--jobs", type=int, default=1, metavar="N", help="Processes to use; -1 for all cores."
 )
@@ -93,6 +97,8 @@ def _prepare(target: "Target", settings: Settings, flags: dict[str, Any]) -> Any
     from robustcheck._engine.options import Options
 
     subject, data = target.subject(flags["task"], flags["claims"], flags["domain"]), None
+    if flags["timeout"] is not None:
+        subject = replace(subject, timeout=flags["timeout"])
     if flags["data"] is not None:
         from robustcheck._cases.data_files import read_data
 

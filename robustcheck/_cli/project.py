@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from robustcheck._arguments import InvalidArgument
+from robustcheck._arguments import InvalidArgument, count
 from robustcheck._cli import shared
 from robustcheck._settings import find_settings
 
@@ -62,7 +62,7 @@ def baseline(paths: tuple[str, ...], reason: str | None) -> None:
     from robustcheck._cases.baseline import write_baseline
     from robustcheck._engine.options import Options
     from robustcheck._engine.record import record
-    from robustcheck._report.text import count, printable
+    from robustcheck._report.text import printable
 
     settings = find_settings(Path.cwd())
     options, path = Options.of(settings), settings.baseline

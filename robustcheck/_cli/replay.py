@@ -24,7 +24,8 @@ def replay(
 ) -> None:
     """Run an estimator on a saved counterexample.
 
-    The claim and the task come from FILE. TARGET is as for audit.
+    The claim and the task come from FILE. TARGET is as for audit. The status is 0 if the case
+    now passes, and 1 if it fails or lies outside the estimator's domain.
     """
     from robustcheck._cases.counterexample import Counterexample
     from robustcheck._cli.subjects import parse_targets

@@ -1,12 +1,15 @@
 """Options and output that several commands share."""
 
 import json
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import click
+
+from robustcheck._arguments import InvalidArgument
 
 if TYPE_CHECKING:
     from robustcheck._report.report import Report
@@ -33,9 +36,18 @@ TASK = click.option(
     metavar="TASK",
     help="mean, regression, classification or covariance. Known for scikit-learn estimators.",
 )
+
+
+def _not_a_target(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    if path is not None and re.search(r"\w\w:[\w.]+$", path):
+        raise InvalidArgument(f"{path!r} looks like an estimator; put --json after it.")
+    return path
+
+
 JSON = click.option(
     "--json",
     "json_path",
+    callback=_not_a_target,
     is_flag=False,
     flag_value="-",
     metavar="[FILE]",

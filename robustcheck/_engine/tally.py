@@ -4,10 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from robustcheck._arguments import count
 from robustcheck._cases.baseline import Known
+from robustcheck._cases.case import keywords
 from robustcheck._cases.counterexample import SETTINGS, Counterexample
 from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result, Verdict
+from robustcheck._subjects.adapters import overridden_defaults
+from robustcheck._subjects.claims.computes import computed
 
 
 @dataclass
@@ -42,6 +46,11 @@ class Tally:
         if sides is not None:
             observed, allowed = _apart(sides.observed.lower, sides.allowed.upper)
             parts = [f"{sides.quantity} >= {observed}, allowed <= {allowed}", sides.note, *parts]
+        told = keywords(case)
+        parts += [
+            f"it was told {name}={told[name]:g}, in place of its default {default:g}"
+            for name, default in self._overridden().items()
+        ]
         warnings = finding.warnings
         if self.private:  # models, exceptions and warnings can all quote the data
             parts = [finding.kind] if sides is None else parts[:1]
@@ -70,11 +79,17 @@ class Tally:
         decided = counts[Status.HELD] + counts[Status.VIOLATED]
         undecided = counts[Status.UNDECIDED] + counts[Status.BROKEN]
         notes = list(self.notes)
+        if check.kind == "claim" and example is None:
+            notes += [
+                f"each case sets {name}; to test its default, bind {name}={default:g} with "
+                "--param or functools.partial"
+                for name, default in self._overridden().items()
+            ]
         statistical |= check.redraw is not None
         if self.out_of_time and example is None:
             fits = self.examiner.fits
             notes.append(
-                f"stopped at the time limit after {fits} fits"
+                f"stopped at the time limit after {count(fits, 'fit')}"
                 if fits
                 else "not reached within the time limit"
             )
@@ -100,8 +115,8 @@ class Tally:
             verdict = Verdict.UNDECIDED
             notes += [] if self.out_of_time else [self._why_undecided()]
         if counts[Status.INAPPLICABLE] and example is None:
-            skipped = counts[Status.INAPPLICABLE]
-            notes.append(f"not applicable to {skipped} cases: {self.reasons[Status.INAPPLICABLE]}")
+            skipped = count(counts[Status.INAPPLICABLE], "case")
+            notes.append(f"not applicable to {skipped}: {self.reasons[Status.INAPPLICABLE]}")
         return Result(
             check=check.id,
             kind=check.kind,
@@ -120,6 +135,12 @@ class Tally:
             expected=expected,
         )
 
+    def _overridden(self) -> dict[str, float]:
+        subject = self.examiner.terms.subject
+        if computed(subject.claims):
+            return {}
+        return overridden_defaults(subject.fit, self.examiner.worker.keywords)
+
     def _why_undecided(self) -> str:
         if self.counts[Status.BROKEN]:
             return "the fits broke the contract"
@@ -127,7 +148,7 @@ class Tally:
             return "no case was proved or refuted"
         if self.counts[Status.REFUSED]:
             return f"every case was refused: {self.reasons[Status.REFUSED]}"
-        return "no case was tried; does the domain allow rows enough for the claim?"
+        return "no case was tried; does the domain, or your data, have rows enough for the claim?"
 
 
 def _apart(observed: float, allowed: float) -> tuple[str, str]:

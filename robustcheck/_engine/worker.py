@@ -58,7 +58,9 @@ class Worker:
         """
         if self._on_trial:
             # On the smallest cases a tree is a constant and a nearest-neighbour rule raises.
-            self._run(_ordinary_case(self.subject))
+            trial = self._run(_ordinary_case(self.subject))
+            if trial.fault == "InvalidParameterError":  # scikit-learn checks them only in `fit`
+                raise InvalidArgument(f"{self.subject.name} is set up wrongly: {trial.message}")
             self._on_trial = False
         key = self.key(case)
         if key not in self._outcomes:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from robustcheck._arguments import count
 from robustcheck._cases.case import Case, is_weighted
 from robustcheck._cases.questions import describe_question
 from robustcheck._checks.catalog import CHECKS
@@ -29,11 +30,6 @@ _MOST_ROWS, _MOST_COLUMNS = 16, 6
 def printable(text: str) -> str:
     """Spell out control characters, so that a name or a message cannot drive the terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
-def count(number: int, noun: str) -> str:
-    """Return "1 row" or "2 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def coverage(result: Result) -> str:

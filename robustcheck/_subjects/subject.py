@@ -120,11 +120,11 @@ def takes_tensors(subject: Subject) -> bool:
     return not is_estimator(subject.fit) and wants_tensors(subject.fit)
 
 
-def require_subject(name: str, value: object) -> Subject:
+def require_subject(name: str, value: object, *, shown: str = "") -> Subject:
     """Return `value` if it is a Subject, or raise."""
     if not isinstance(value, Subject):
         raise InvalidArgument(
-            f"{name}={show(value)} is not a Subject; wrap it as "
+            f"{name}={shown or show(value)} is not a Subject; wrap it as "
             "rc.Subject(fit, task=..., claims=[...])."
         )
     return value

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, one_of, rational, show
+from robustcheck._arguments import InvalidArgument, count, one_of, rational, show
 from robustcheck._measures.arithmetic import Lift, Number, precise, rounded
 from robustcheck._measures.balls import TV, WInf, require_ball
 from robustcheck._measures.coupling import pull_inside
@@ -43,7 +43,7 @@ def as_model(value: Any, dim: int, task: str) -> Model:
     if coef.shape != (dim,) and (coef.shape, dim) != ((), 1):
         pair = ", or (coef, intercept)" if task in LABELLED else ""
         raise InvalidArgument(
-            f"model has shape {coef.shape}, but the data has {dim} columns; "
+            f"model has shape {coef.shape}, but the data has {count(dim, 'column')}; "
             f"it must be an array of shape ({dim},){pair}."
         )
     if intercept is None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from robustcheck._arguments import count
 from robustcheck._checks.catalog import plan
 from robustcheck._engine.confirm import COSTLY
 from robustcheck._engine.options import Options
@@ -144,19 +145,15 @@ def _narrower(domain: Domain) -> Iterator[Domain]:
                 yield replace(domain, min_rows=rows, max_dim=max_dim)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def _coverage(cases: int) -> str:
-    return f"no violation in {_count(cases, 'case')}"
+    return f"no violation in {count(cases, 'case')}"
 
 
 def _why(result: Result) -> str:
     """Say where it failed, without a value from the data or a word from the estimator."""
     example = result.counterexample
     assert example is not None
-    place = f"on {_count(example.sample.rows, 'row')} and {_count(example.sample.dim, 'column')}"
+    place = f"on {count(example.sample.rows, 'row')} and {count(example.sample.dim, 'column')}"
     if isinstance(result.claim, SymmetryClaim) and example.observed is not None:
         return f"off by {example.observed:.2g} standard deviations {place}"
     if replaced := len(example._case.replaced):

@@ -10,6 +10,7 @@ from robustcheck._subjects.adapters.calling import (
     guess_task,
     is_estimator,
     named_keywords,
+    overridden_defaults,
 )
 from robustcheck._subjects.adapters.probing import NoOracle
 
@@ -20,6 +21,7 @@ __all__ = [
     "guess_task",
     "is_estimator",
     "named_keywords",
+    "overridden_defaults",
     "read_answer",
     "read_computed",
 ]

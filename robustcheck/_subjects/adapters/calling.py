@@ -68,6 +68,16 @@ def _named(fit: Any, task: str, data: tuple[str, ...], offered: tuple[str, ...])
     return names
 
 
+def overridden_defaults(fit: Any, keywords: frozenset[str]) -> dict[str, float]:
+    """Return the radii and counts among `keywords` to which `fit` gives a default other than 0.
+
+    Their author may have meant something else by the name, such as the radius of a clipping.
+    """
+    budgets = sorted(keywords - {"norm", "seed", "sample_weight"})
+    defaults = {name: inspect.signature(fit).parameters[name].default for name in budgets}
+    return {name: each for name, each in defaults.items() if isinstance(each, int | float) and each}
+
+
 def call(
     fit: Any,
     data: tuple[Array, ...],

@@ -78,7 +78,7 @@ def evaluate(name: str, function: Callable[..., Any], *arguments: object) -> Any
     except Exception as error:
         raise InvalidArgument(
             f"The claim's {name} raised {type(error).__name__}: {error}. "
-            "Make it total, or narrow the subject's Domain."
+            "Correct it, or narrow the subject's Domain to the data that it can take."
         ) from error
 
 
