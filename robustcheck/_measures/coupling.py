@@ -34,17 +34,30 @@ def rows_beyond(clean: Sample, moved: Sample, ball: WInf) -> Array:
 def _beyond(start: Array, end: Array, radius: float, order: float) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         step = end - start
-        lengths = norms(step, order)
         # Knuth's two-sum: the rounding error of each subtraction, itself free of error.
         back = step - end
-        exact_step = ((end - (step - back)) - (start + back) == 0).all(axis=1)
-        close = np.abs(lengths - radius) <= 4 * (step.shape[1] + 4) * np.spacing(radius)
-    mask: Array = ~(lengths <= radius)
-    settled = exact_step & ((order == np.inf) | (np.count_nonzero(step, axis=1) <= 1))
-    doubtful = close & ~settled
-    if doubtful.any():
-        mask[doubtful] = norms(precise(end[doubtful]) - precise(start[doubtful]), order) > radius
+        error = (end - (step - back)) - (start + back)
+        if order == np.inf:
+            sizes, outward = np.abs(step), np.sign(error) * np.sign(step) > 0
+            return ((sizes > radius) | (sizes == radius) & outward).any(axis=1)
+        mask, doubtful = _compared(step, radius, order)
+    doubtful &= error.any(axis=1) | (np.count_nonzero(step, axis=1) > 1)
+    rows = np.flatnonzero(doubtful)
+    if rows.size and order in (1, 2):
+        # Where long doubles have more bits, they settle most rows a thousand times faster.
+        mask[rows], doubtful = _compared(
+            end[rows].astype(np.longdouble) - start[rows], radius, order
+        )
+        rows = rows[doubtful]
+    if rows.size:
+        mask[rows] = norms(precise(end[rows]) - precise(start[rows]), order) > radius
     return mask
+
+
+def _compared(step: Array, radius: float, order: float) -> tuple[Array, Array]:
+    """Return which rows are longer than `radius`, and for which of them rounding could matter."""
+    lengths, grain = norms(step, order), np.spacing(step.dtype.type(radius))
+    return ~(lengths <= radius), np.abs(lengths - radius) <= 4 * (step.shape[1] + 4) * grain
 
 
 def pull_inside(clean: Sample, moved: Sample, ball: WInf) -> Sample:
