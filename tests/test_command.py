@@ -101,12 +101,18 @@ def test_a_store_that_cannot_be_written_costs_no_verdict(project):
 def test_an_interrupted_run_keeps_what_it_found(project, how):
     (project / "claims.py").write_text(
         "import robustcheck as rc, mylib\n"
-        "subject = rc.Subject(mylib.stalls, task='mean', timeout=600,\n"
+        "subject = rc.Subject(mylib.stalls, task='mean', timeout=60,\n"
         "    claims=[rc.RobustERM(), rc.Equivariant('rotation')])\n"
     )
     words = [sys.executable, "-m", "robustcheck", "audit", "claims:subject", "--profile", "quick"]
     process = subprocess.Popen(
-        words, cwd=project, stdout=subprocess.PIPE, text=True, start_new_session=True
+        words,
+        cwd=project,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell's background job inherits an ignored SIGINT, and so would the command.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while not (project / "stalled").exists():
         assert process.poll() is None
