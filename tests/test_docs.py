@@ -25,6 +25,8 @@ def test_the_examples_run(page, tmp_path):
     if page.name in ("programs.md", "vectors.md"):
         require("Rscript")
         require("node")
+    if page.name == "ci.md":
+        pytest.importorskip("distributed")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     run_page(page, tmp_path)
 

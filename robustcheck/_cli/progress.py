@@ -11,9 +11,10 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 def progress_bar() -> Iterator[Callable[[str, int], None]]:
     """Yield a function to call with the running check and its fits. Pipes and logs see nothing."""
     console = Console(stderr=True)
+    if not console.is_terminal:  # even a disabled bar ends with a blank line in some versions
+        yield lambda check, fits: None
+        return
     columns = SpinnerColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("starting the worker")
         yield lambda check, fits: bar.update(task, description=f"{check}: {fits} fits")
