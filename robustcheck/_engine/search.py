@@ -147,9 +147,8 @@ def search(
     deadline = math.inf if deadline is None else deadline
     examiner = Examiner(check, _admitting(terms, options), worker, last_call or deadline)
     confirmer, tally = Confirmer(examiner, options.seed), Tally(examiner, private=options.private)
-    small = replace(terms.subject, domain=small_domain(terms.subject.domain))
-    small_spaces = _spaces(check, replace(terms, subject=small), worker, options)
-    state = _Search(examiner, confirmer, tally, progress, deadline, (s for s, _ in small_spaces))
+    small_spaces = _small_spaces(check, terms, worker, options)
+    state = _Search(examiner, confirmer, tally, progress, deadline, small_spaces)
     # Threads only slow arrays this small, and their number could change a rounding.
     with threadpool_limits(1):
         try:
@@ -193,6 +192,13 @@ def _spaces(
     if large and check.kind in ("contract", "claim"):
         for space in check.spaces(terms, replace(setting, whole=True))[:1]:
             yield space, math.ceil(_WHOLE_DATA_FITS * effort)
+
+
+def _small_spaces(check: Check, terms: Terms, worker: Worker, options: Options) -> Iterator[Space]:
+    """Yield the spaces of the smallest cases. Nothing is built unless a large failure asks."""
+    subject = replace(terms.subject, domain=small_domain(terms.subject.domain))
+    for space, _ in _spaces(check, replace(terms, subject=subject), worker, options):
+        yield space
 
 
 def _saved_cases(options: Options, examiner: Examiner, notes: list[str]) -> Iterator[Case]:

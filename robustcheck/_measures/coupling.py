@@ -44,7 +44,7 @@ def _beyond(start: Array, end: Array, radius: float, order: float) -> Array:
     doubtful &= error.any(axis=1) | (np.count_nonzero(step, axis=1) > 1)
     rows = np.flatnonzero(doubtful)
     if rows.size and order in (1, 2):
-        # Where long doubles have more bits, they settle most rows a thousand times faster.
+        # Where long doubles have more bits, they settle most rows without mpmath.
         mask[rows], doubtful = _compared(
             end[rows].astype(np.longdouble) - start[rows], radius, order
         )
