@@ -123,7 +123,7 @@ def test_resilience_in_the_euclidean_norm():
         domain=rc.Domain(max_dim=2, max_rows=50),
     )
     passes(right, "resilient", range(2))
-    fails(mean(trimmed_mean, rc.Resilient(0.25)), "resilient", range(2))
+    fails(mean(trimmed_mean, rc.Resilient(0.25)), "resilient")
 
 
 @pytest.mark.parametrize("task", ["regression", "covariance"])

@@ -103,7 +103,7 @@ def test_a_claim_with_no_case_is_not_green():
     )
     assert not report.ok
     assert not report.failures
-    assert "have rows enough" in str(report)
+    assert "does the domain, or your data, have rows enough" in str(report)
 
 
 def test_a_subject_without_claims_can_fail_only_the_contract():

@@ -264,7 +264,7 @@ def test_a_population_survives_json(population):
         (lambda: GaussianMean((0, 0), sigma=0), "use FiniteMean"),
         (lambda: FiniteMean([1, 2], weights=[1]), "one number for each row"),
         (lambda: default_populations("covariance", 2), "task='covariance'"),
-        (lambda: population_loss(GaussianMean((0,)), Model(np.zeros(2))), "has 1 column"),
+        (lambda: population_loss(GaussianMean((0,)), Model(np.zeros(2))), "has 1 column;"),
         (
             lambda: population_loss(
                 GaussianMean((0, 0)), Model(np.zeros(2)), WInf(1), WInf(1, norm=2)

@@ -6,6 +6,7 @@ import functools
 import importlib.util
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -89,9 +90,8 @@ def last_words():
 
 
 # What the estimator does, the fault, and part of the message.
-# The place is test_worker.py, or throw where pickling drops the name of the file.
 SURVIVED = [
-    (lambda: throw(KeyError("column")), "KeyError", "it raised KeyError: 'column' (at t"),
+    (lambda: throw(KeyError("column")), "KeyError", "it raised KeyError: 'column' (at "),
     (lambda: throw(KeyboardInterrupt()), "KeyboardInterrupt", "it raised KeyboardInterrupt"),
     (lambda: sys.exit(4), "SystemExit", "it raised SystemExit: 4"),
     (input, "EOFError", "it raised EOFError"),
@@ -124,6 +124,8 @@ def test_a_fit_that_raises_or_answers_badly_fails_only_its_case():
             outcome = worker.fit(case(index))
             assert (outcome.model, outcome.fault) == (None, fault)
             assert words in outcome.message
+        # Some versions of cloudpickle drop the name of the file.
+        assert re.search(r"\(at (test_worker\.py|throw):\d+\)$", worker.fit(case(0)).message)
         assert worker.fit(case(-2)).model.coef == pid
 
 

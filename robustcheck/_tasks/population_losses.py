@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, rational
+from robustcheck._arguments import InvalidArgument, count, rational
 from robustcheck._measures.arithmetic import Array, Lift, Number, dual, norms, precise, rounded
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.populations import (
@@ -49,8 +49,8 @@ def population_loss(
     """
     if model.coef.shape != (population.dim,):
         raise InvalidArgument(
-            f"model has shape {model.coef.shape}, but the population has {population.dim} columns; "
-            f"it must be an array of shape ({population.dim},)."
+            f"model has shape {model.coef.shape}, but the population has "
+            f"{count(population.dim, 'column')}; it must be an array of shape ({population.dim},)."
         )
     moves = [ball for ball in balls if isinstance(ball, WInf) and ball.radius > 0]
     replaced = sum(rational(ball.fraction) for ball in balls if isinstance(ball, TV))
