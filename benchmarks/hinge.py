@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from robustcheck._corruptions.sampled import draw
+from robustcheck._attacks.populations import draw
+from robustcheck._losses.model import Model
+from robustcheck._losses.populations.losses import population_loss
+from robustcheck._losses.populations.optima import population_optimum
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.populations import default_populations
-from robustcheck._tasks.model import Model
-from robustcheck._tasks.population_losses import population_loss
-from robustcheck._tasks.population_optima import population_optimum
 from robustcheck.estimators._hinge import iterative_hinge
 
 ROWS, DIM, REPEATS = 2000, 20, 10

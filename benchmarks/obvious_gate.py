@@ -23,7 +23,7 @@ from hypothesis.extra.numpy import arrays
 import robustcheck as rc
 from benchmarks.zoo import CORRECT, FAULTY
 from benchmarks.zoo.common import DUAL
-from robustcheck._subjects.adapters import call, named_keywords, read_answer
+from robustcheck._adapters import call, named_keywords, read_answer
 from tests.second_opinion import mean_optimum, regression_optimum
 
 EXAMPLES = 100

@@ -14,11 +14,11 @@ import robustcheck as rc
 from benchmarks import obvious_gate
 from benchmarks.zoo.winf_regressions import by_cvxpy
 from robustcheck._cases import spaces
-from robustcheck._checks import robust_erm
-from robustcheck._checks.catalog import plan
+from robustcheck._claims import robust_erm
+from robustcheck._claims.catalog import plan
 from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
-from robustcheck._engine.worker import Worker
+from robustcheck._engine.worker.parent import Worker
 
 TARGET = 3
 DOMAIN = rc.Domain(max_rows=30, max_dim=5)

@@ -13,9 +13,9 @@ _MODULES = {
     "_arguments": ("InvalidArgument",),
     "_audit": ("audit",),
     "_bounds.modulus": ("modulus",),
-    "_bounds.oracles": ("strong_loss", "weak_loss"),
+    "_bounds.strong_and_weak": ("strong_loss", "weak_loss"),
     "_bounds.resilience": ("resilience",),
-    "_cases.counterexample": ("Counterexample",),
+    "_formats.counterexample": ("Counterexample",),
     "_engine.replay": ("replay",),
     "_engine.results": ("Result", "Verdict"),
     "_gate": ("gate",),
@@ -24,7 +24,7 @@ _MODULES = {
     "_measures.bottleneck": ("wasserstein_inf",),
     "_measures.halfspace": ("halfspace_distance",),
     "_measures.sample": ("Sample",),
-    "_measures.transport": ("wasserstein",),
+    "_measures.wasserstein": ("wasserstein",),
     "_measures.variation": ("total_variation",),
     "_report.report": ("Report",),
     "_subjects.claims.behaviour": ("Equivariant", "ExactFit", "Invariant", "Minimizes"),
@@ -38,11 +38,11 @@ _MODULES = {
     ),
     "_subjects.claims.train_test": ("PlainERM", "RobustERM", "TrainTestRobust"),
     "_subjects.domain": ("Domain",),
-    "_subjects.program": ("Program",),
+    "_subjects.program.program": ("Program",),
     "_subjects.subject": ("Subject",),
-    "_tasks.losses": ("robust_loss", "worst_move"),
-    "_tasks.model": ("Optimum",),
-    "_tasks.optima": ("robust_erm",),
+    "_losses.robust": ("robust_loss", "worst_move"),
+    "_losses.model": ("Optimum",),
+    "_losses.optima": ("robust_erm",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 _SUBMODULES = (
@@ -61,22 +61,26 @@ if TYPE_CHECKING:
     from robustcheck._arguments import InvalidArgument as InvalidArgument
     from robustcheck._audit import audit as audit
     from robustcheck._bounds.modulus import modulus as modulus
-    from robustcheck._bounds.oracles import strong_loss as strong_loss
-    from robustcheck._bounds.oracles import weak_loss as weak_loss
     from robustcheck._bounds.resilience import resilience as resilience
-    from robustcheck._cases.counterexample import Counterexample as Counterexample
+    from robustcheck._bounds.strong_and_weak import strong_loss as strong_loss
+    from robustcheck._bounds.strong_and_weak import weak_loss as weak_loss
     from robustcheck._engine.replay import replay as replay
     from robustcheck._engine.results import Result as Result
     from robustcheck._engine.results import Verdict as Verdict
+    from robustcheck._formats.counterexample import Counterexample as Counterexample
     from robustcheck._gate import gate as gate
+    from robustcheck._losses.model import Optimum as Optimum
+    from robustcheck._losses.optima import robust_erm as robust_erm
+    from robustcheck._losses.robust import robust_loss as robust_loss
+    from robustcheck._losses.robust import worst_move as worst_move
     from robustcheck._measures.arithmetic import Bracket as Bracket
     from robustcheck._measures.balls import TV as TV
     from robustcheck._measures.balls import WInf as WInf
     from robustcheck._measures.bottleneck import wasserstein_inf as wasserstein_inf
     from robustcheck._measures.halfspace import halfspace_distance as halfspace_distance
     from robustcheck._measures.sample import Sample as Sample
-    from robustcheck._measures.transport import wasserstein as wasserstein
     from robustcheck._measures.variation import total_variation as total_variation
+    from robustcheck._measures.wasserstein import wasserstein as wasserstein
     from robustcheck._report.report import Report as Report
     from robustcheck._subjects.claims.behaviour import Equivariant as Equivariant
     from robustcheck._subjects.claims.behaviour import ExactFit as ExactFit
@@ -92,12 +96,8 @@ if TYPE_CHECKING:
     from robustcheck._subjects.claims.train_test import RobustERM as RobustERM
     from robustcheck._subjects.claims.train_test import TrainTestRobust as TrainTestRobust
     from robustcheck._subjects.domain import Domain as Domain
-    from robustcheck._subjects.program import Program as Program
+    from robustcheck._subjects.program.program import Program as Program
     from robustcheck._subjects.subject import Subject as Subject
-    from robustcheck._tasks.losses import robust_loss as robust_loss
-    from robustcheck._tasks.losses import worst_move as worst_move
-    from robustcheck._tasks.model import Optimum as Optimum
-    from robustcheck._tasks.optima import robust_erm as robust_erm
 
 
 def __getattr__(name: str) -> Any:

@@ -10,12 +10,12 @@ from typing import Any
 
 from robustcheck._arguments import flag, integer, number
 from robustcheck._cases.own_data import as_clean_sample
-from robustcheck._checks.base import Check, Terms
-from robustcheck._checks.catalog import CHECKS, plan
+from robustcheck._claims.catalog import CHECKS, plan
+from robustcheck._claims.check import Check, Terms
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict, combine
 from robustcheck._engine.search import search
-from robustcheck._engine.worker import Worker
+from robustcheck._engine.worker.parent import Worker
 from robustcheck._report.report import Report
 from robustcheck._subjects.subject import Subject, require_subject
 
@@ -108,7 +108,7 @@ def run(
                 done[index] = replace(result, claim=work[index][1].claim)
                 progress(result.check, result.fits)
             if surveyed:
-                from robustcheck._engine.survey import survey as measure
+                from robustcheck._survey import survey as measure
 
                 findings = measure(subject, worker, options, deadline=end, progress=progress)
     except KeyboardInterrupt:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import pytest
 
 from robustcheck._arguments import InvalidArgument, one_of
-from robustcheck._checks.base import Check, Terms
-from robustcheck._checks.catalog import CHECKS, plan
+from robustcheck._claims.catalog import CHECKS, plan
+from robustcheck._claims.check import Check, Terms
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result
 from robustcheck._engine.search import search
-from robustcheck._engine.worker import Worker
+from robustcheck._engine.worker.parent import Worker
 from robustcheck._interrupts import terminating_gently
 from robustcheck._report import text
 from robustcheck._report.saving import save_for_replay

@@ -40,7 +40,7 @@ from robustcheck._bounds.modulus import (
 from robustcheck._bounds.propositions import covariance_modulus, regression_resilience
 from robustcheck._bounds.rates import mean_slack, squared_loss_factor
 from robustcheck._bounds.resilience import worst_deletion
-from robustcheck._bounds.transport import regression_modulus, second_moment_modulus
+from robustcheck._bounds.w1_moduli import regression_modulus, second_moment_modulus
 from robustcheck._measures.halfspace import halfspace_rate
 from robustcheck._measures.relaxed import relaxed_rate, relaxed_wasserstein
 

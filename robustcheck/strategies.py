@@ -19,18 +19,18 @@ from dataclasses import dataclass, replace
 from hypothesis import strategies as st
 
 from robustcheck._arguments import InvalidArgument, number, one_of, rational, show
+from robustcheck._attacks.average_cost import W0_ATTACKS, W1_ATTACKS, change_cells, move_on_average
+from robustcheck._attacks.moves import MOVE_ATTACKS, move_rows
+from robustcheck._attacks.outliers import outlier_attacks, replace_rows
 from robustcheck._cases.clean import choose_shape, clean_sample, family_names
 from robustcheck._cases.families import FAMILIES
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, MAX_VARIANT, Recipe, Setting, generator
 from robustcheck._cases.spaces import unit_of
 from robustcheck._cases.tight import INSTANCES, spell_out
-from robustcheck._corruptions.moves import MOVE_ATTACKS, move_rows
-from robustcheck._corruptions.outliers import outlier_attacks, replace_rows
-from robustcheck._corruptions.transport import W0_ATTACKS, W1_ATTACKS, change_cells, move_on_average
+from robustcheck._losses.robust import TASKS, require_task_sample
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.sample import Sample, rational_weights
 from robustcheck._subjects.domain import Domain, contains
-from robustcheck._tasks.losses import TASKS, require_task_sample
 
 __all__ = [
     "Corruption",

@@ -4,13 +4,13 @@ import warnings
 
 import numpy as np
 
+from robustcheck._adapters import call, read_answer, read_computed
 from robustcheck._cases.questions import arguments
-from robustcheck._checks.catalog import plan
-from robustcheck._engine.inside import Outcome, _copy
+from robustcheck._claims.catalog import plan
 from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
-from robustcheck._engine.worker import Worker
-from robustcheck._subjects.adapters import call, read_answer, read_computed
+from robustcheck._engine.worker.child import Outcome, _copy
+from robustcheck._engine.worker.parent import Worker
 
 
 class InlineWorker(Worker):

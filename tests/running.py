@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import robustcheck as rc
-from robustcheck._checks.catalog import plan
+from robustcheck._claims.catalog import plan
 from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
-from robustcheck._engine.worker import Worker
+from robustcheck._engine.worker.parent import Worker
 
 
 def results(subject, check, seeds=(0, 1, 2), profile="ci", **options):

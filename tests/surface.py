@@ -29,7 +29,7 @@ def parameters(function):
     def shown(default):
         if dataclasses.is_dataclass(default):
             return type(default).__name__  # its own defaults are listed under its name
-        return None if default is inspect.Parameter.empty else repr(default)
+        return None if default is inspect.Parameter.empty else repr(default).partition(" at 0x")[0]
 
     listed = inspect.signature(function).parameters.values()
     return [[p.name, p.kind.name, shown(p.default)] for p in listed if p.name[0] != "_"]

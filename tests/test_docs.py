@@ -7,12 +7,12 @@ import shutil
 import pytest
 
 import robustcheck as rc
-from robustcheck._checks.catalog import CHECKS
+from robustcheck._claims.catalog import CHECKS
 from robustcheck._report import statements
 from robustcheck._subjects.claims import CLAIMS
+from tests.subjects.test_program_examples import require
 
 from .pages import ROOT, blocks, run_page
-from .test_program_examples import require
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

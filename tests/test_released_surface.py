@@ -5,7 +5,7 @@ import json
 import pytest
 
 import robustcheck as rc
-from robustcheck._cases.counterexample import to_json
+from robustcheck._formats.counterexample import to_json
 from tests.reference import DATA
 from tests.surface import surface
 

@@ -21,8 +21,8 @@ from numpy.typing import ArrayLike
 from robustcheck._arguments import InvalidArgument, number, one_of
 from robustcheck._measures.arithmetic import Array, rounded
 from robustcheck._measures.sample import Sample, finite_array
-from robustcheck._measures.transport import COSTS, Cost, lengths, optimal_plan
 from robustcheck._measures.variation import aligned
+from robustcheck._measures.wasserstein import COSTS, Cost, lengths, optimal_plan
 
 Function: TypeAlias = Callable[[Array], ArrayLike]
 

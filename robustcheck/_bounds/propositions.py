@@ -17,10 +17,10 @@ from robustcheck._arguments import InvalidArgument, number, share
 from robustcheck._bounds.classes import moment_constant
 from robustcheck._bounds.spectral import fourth_moment, normalised, root_mean_square
 from robustcheck._bounds.whitening import Whitened, design, product, whiten
+from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Array, Bracket, Lift, Number, norms, rounded
 from robustcheck._measures.integers import outward
 from robustcheck._measures.sample import Sample, labels, masses
-from robustcheck._tasks.model import Model
 
 _UNBOUNDED = Bracket(0.0, math.inf)  # all that floats can say once they have overflowed
 _AT_LEAST_ONE = "no law has a higher moment below its second"

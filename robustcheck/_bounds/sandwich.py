@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from robustcheck._losses.classification import class_labels
+from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Array, Bracket, Lift, dual, norms, precise, rounded
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.sample import Sample, masses
-from robustcheck._tasks.classification import class_labels
-from robustcheck._tasks.model import Model
 
 
 def sandwich(sample: Sample, model: Model, ball: WInf, lift: Lift = rounded) -> Bracket:

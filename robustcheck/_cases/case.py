@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from robustcheck._losses.robust import task_ball
 from robustcheck._measures.arithmetic import norms
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.coupling import paired, rows_beyond
 from robustcheck._measures.sample import Sample, masses, points
-from robustcheck._tasks.losses import task_ball
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, show
+from robustcheck._losses.robust import LABELLED, require_task_sample
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses, points, take, with_points
-from robustcheck._tasks.losses import LABELLED, require_task_sample
 
 FAMILY = "your"
 MAX_ROWS = 2_000_000

@@ -16,13 +16,13 @@ from robustcheck._cases.case import Case, keywords
 from robustcheck._cases.clean import choose_shape, clean_sample, family_names
 from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
 from robustcheck._cases.spaces import plain_case
+from robustcheck._losses.model import Model, describe_model
+from robustcheck._losses.robust import as_model
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, labels, take
 from robustcheck._subjects.claims.computes import DISTANCES, OF_A_MODEL, Computes, computed
 from robustcheck._subjects.domain import spread
 from robustcheck._subjects.subject import Subject, subject_keywords
-from robustcheck._tasks.losses import as_model
-from robustcheck._tasks.model import Model, describe_model
 
 _MODELS = ("random", "fitted", "sparse", "through-a-row", "zero")
 _PAIRS = ("apart", "overlapping", "shifted", "outlying", "resampled")

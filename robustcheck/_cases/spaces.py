@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustcheck._attacks.moves import MOVE_ATTACKS, move_along, move_rows
+from robustcheck._attacks.outliers import outlier_attacks, replace_rows
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import MOST_ROWS, choose_shape, clean_sample, family_names
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
 from robustcheck._cases.tight import INSTANCES, spell_out
-from robustcheck._corruptions.moves import MOVE_ATTACKS, move_along, move_rows
-from robustcheck._corruptions.outliers import outlier_attacks, replace_rows
 from robustcheck._measures.sample import Sample, labels
 from robustcheck._subjects.domain import ORDINARY_DISTANCE, measured_columns, spread
 

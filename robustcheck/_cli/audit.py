@@ -100,7 +100,7 @@ def _prepare(target: "Target", settings: Settings, flags: dict[str, Any]) -> Any
     if flags["timeout"] is not None:
         subject = replace(subject, timeout=flags["timeout"])
     if flags["data"] is not None:
-        from robustcheck._cases.data_files import read_data
+        from robustcheck._formats.data_files import read_data
 
         data = read_data(
             flags["data"], label=flags["label"], task=subject.task, private=settings.private
@@ -119,7 +119,7 @@ def _show(
     report: "Report", target: "Target", settings: Settings, flags: dict[str, Any], *, first: bool
 ) -> dict[Path, str]:
     """Save the counterexamples and print the report. Return the scripts to write."""
-    from robustcheck._cases.counterexample import file_name
+    from robustcheck._formats.counterexample import file_name
     from robustcheck._report import text
     from robustcheck._report.saving import save_for_replay
 

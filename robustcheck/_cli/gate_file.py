@@ -8,7 +8,7 @@ from pathlib import Path
 
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cli.subjects import Target
-from robustcheck._subjects.declarations import describe
+from robustcheck._formats.declarations import describe
 from robustcheck._subjects.subject import Subject
 from robustcheck._subjects.targets import load_target, module_name
 

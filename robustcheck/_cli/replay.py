@@ -27,9 +27,9 @@ def replay(
     The claim and the task come from FILE. TARGET is as for audit. The status is 0 if the case
     now passes, and 1 if it fails or lies outside the estimator's domain.
     """
-    from robustcheck._cases.counterexample import Counterexample
     from robustcheck._cli.subjects import parse_targets
     from robustcheck._engine.replay import replay as run
+    from robustcheck._formats.counterexample import Counterexample
     from robustcheck._report import text
     from robustcheck._report.report import Report
 
@@ -54,8 +54,8 @@ def replay(
 @shared.PARAMS
 def script(file: str, target: str, params: tuple[str, ...]) -> None:
     """Print a counterexample as a script that needs only numpy and the estimator."""
-    from robustcheck._cases.counterexample import Counterexample
     from robustcheck._cli.subjects import parse_targets
+    from robustcheck._formats.counterexample import Counterexample
 
     (chosen,) = parse_targets([target], None, params)
     click.echo(chosen.script(Counterexample.load(file)), nl=False)

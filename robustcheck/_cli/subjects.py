@@ -10,13 +10,13 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from robustcheck._adapters import guess_task, is_estimator
+from robustcheck._adapters.for_statsmodels import model_class
 from robustcheck._arguments import InvalidArgument, one_of
-from robustcheck._cases.counterexample import Counterexample
-from robustcheck._subjects.adapters import guess_task, is_estimator
-from robustcheck._subjects.adapters.for_statsmodels import model_class
-from robustcheck._subjects.declarations import parse_claim, parse_value
+from robustcheck._formats.counterexample import Counterexample
+from robustcheck._formats.declarations import parse_claim, parse_value
 from robustcheck._subjects.domain import Domain
-from robustcheck._subjects.program import Program
+from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.subject import Subject
 from robustcheck._subjects.targets import load_target
 
@@ -77,7 +77,7 @@ class Target:
 
     def script(self, example: Counterexample) -> str:
         """Return a stand-alone script in which this estimator fails on `example`."""
-        from robustcheck._report.script import script
+        from robustcheck._report.script.writer import script
 
         return script(example, self.name, self.values())
 

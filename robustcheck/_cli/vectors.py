@@ -17,8 +17,8 @@ def vectors(file: Path, seed: int, count: int) -> None:
     FILE gets JSON: seeded inputs with certified values of the robust losses, their optima,
     resilience and the distances.
     """
-    from robustcheck._cases.vectors import vectors_text
     from robustcheck._files import write_text
+    from robustcheck._formats.vectors import vectors_text
 
     text = vectors_text(seed=seed, count=count)
     try:

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robustcheck._cases.case import Case
-from robustcheck._cases.counterexample import Counterexample
 from robustcheck._cases.recipes import generator
 from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
 from robustcheck._engine.reduce import reduce_case
 from robustcheck._engine.sequential import confirmation_level, refutes
-from robustcheck._tasks.model import Model
+from robustcheck._formats.counterexample import Counterexample
+from robustcheck._losses.model import Model
 
 # Each attempt at a smaller hang costs a whole timeout, and each at a smaller crash a new process.
 _ATTEMPTS = {"hang": 0, "crash": 6}

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from robustcheck._cases.case import Case, is_coupled, is_weighted
-from robustcheck._checks.base import Check, Comparison, NotApplicable, Terms
-from robustcheck._engine.worker import Worker
+from robustcheck._claims.check import Check, Comparison, NotApplicable, Terms
+from robustcheck._engine.worker.parent import Worker
+from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import precise
 from robustcheck._subjects.domain import contains, is_degenerate
-from robustcheck._tasks.model import Model
 
 
 class Status(enum.Enum):

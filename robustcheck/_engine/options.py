@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from robustcheck._arguments import flag, integer, one_of
-from robustcheck._cases.baseline import Known, read_baseline
+from robustcheck._formats.baseline import Known, read_baseline
 from robustcheck._measures.sample import Sample
 from robustcheck._settings import PROFILES, Settings
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from robustcheck._cases.baseline import Known, failure_key
-from robustcheck._cases.counterexample import file_name
-from robustcheck._checks.base import Check, Terms
-from robustcheck._engine.known import is_about
+from robustcheck._claims.check import Check, Terms
+from robustcheck._engine.known_failures import is_about
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result
 from robustcheck._engine.search import search
-from robustcheck._engine.worker import Worker
-from robustcheck._subjects.declarations import describe
+from robustcheck._engine.worker.parent import Worker
+from robustcheck._formats.baseline import Known, failure_key
+from robustcheck._formats.counterexample import file_name
+from robustcheck._formats.declarations import describe
 
 # For one check. A failure that comes and goes would otherwise be recorded and dropped for ever.
 _MOST_ENTRIES = 40

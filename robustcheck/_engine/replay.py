@@ -6,18 +6,18 @@ from dataclasses import replace
 from types import NoneType
 
 from robustcheck._arguments import InvalidArgument, one_of
-from robustcheck._cases.counterexample import Counterexample
 from robustcheck._cases.questions import require_askable
-from robustcheck._checks.base import Terms
-from robustcheck._checks.catalog import CHECKS
+from robustcheck._claims.catalog import CHECKS
+from robustcheck._claims.check import Terms
 from robustcheck._engine.confirm import Confirmer
 from robustcheck._engine.findings import Examiner
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._engine.tally import Tally
-from robustcheck._engine.worker import Worker
-from robustcheck._subjects.claims.base import Claim
+from robustcheck._engine.worker.parent import Worker
+from robustcheck._formats.counterexample import Counterexample
+from robustcheck._formats.declarations import StoredFunction
+from robustcheck._subjects.claim import Claim
 from robustcheck._subjects.claims.behaviour import Minimizes
-from robustcheck._subjects.declarations import StoredFunction
 from robustcheck._subjects.subject import Subject, require_subject
 
 

@@ -4,8 +4,8 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from robustcheck._cases.counterexample import Counterexample
-from robustcheck._subjects.claims.base import Claim
+from robustcheck._formats.counterexample import Counterexample
+from robustcheck._subjects.claim import Claim
 
 
 class Verdict(enum.StrEnum):

@@ -9,24 +9,24 @@ from dataclasses import dataclass, field, replace
 
 from threadpoolctl import threadpool_limits
 
+from robustcheck._adapters import is_estimator
 from robustcheck._arguments import InvalidArgument
-from robustcheck._cases.baseline import failure_key
 from robustcheck._cases.case import Case
-from robustcheck._cases.counterexample import Counterexample
 from robustcheck._cases.own_data import SEARCH_CELLS
 from robustcheck._cases.recipes import Recipe, Setting, Space, sweep
-from robustcheck._checks.base import Check, Terms
+from robustcheck._claims.check import Check, Terms
 from robustcheck._engine.confirm import COSTLY, Confirmer
 from robustcheck._engine.explore import explore
 from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
-from robustcheck._engine.known import KnownFailures
+from robustcheck._engine.known_failures import KnownFailures
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result
-from robustcheck._engine.smaller import small_domain, smaller_failure
+from robustcheck._engine.small_search import small_domain, smaller_failure
 from robustcheck._engine.tally import Tally
-from robustcheck._engine.worker import Worker
+from robustcheck._engine.worker.parent import Worker
+from robustcheck._formats.baseline import failure_key
+from robustcheck._formats.counterexample import Counterexample
 from robustcheck._settings import PROFILES
-from robustcheck._subjects.adapters import is_estimator
 
 _SWEPT = 0.8  # the share of a claim's budget that goes to the sweep
 _PATIENCE = 150

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from robustcheck._adapters import overridden_defaults
 from robustcheck._arguments import count
-from robustcheck._cases.baseline import Known
 from robustcheck._cases.case import keywords
-from robustcheck._cases.counterexample import SETTINGS, Counterexample
 from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result, Verdict
-from robustcheck._subjects.adapters import overridden_defaults
+from robustcheck._formats.baseline import Known
+from robustcheck._formats.counterexample import SETTINGS, Counterexample
 from robustcheck._subjects.claims.computes import computed
 
 

@@ -15,8 +15,8 @@ import numpy as np
 from robustcheck._arguments import InvalidArgument, norm_order
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, points
-from robustcheck._measures.transport import distances, in_order, lengths
 from robustcheck._measures.variation import common_weights
+from robustcheck._measures.wasserstein import distances, in_order, lengths
 
 MAX_WORK = 10**10  # pairs of rows times columns
 _BLOCK = 2**22  # the most distances that are held at once

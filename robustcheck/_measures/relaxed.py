@@ -12,8 +12,8 @@ import numpy as np
 from robustcheck._arguments import integer, number
 from robustcheck._measures.arithmetic import Array, Bracket, norms, rounded
 from robustcheck._measures.sample import Sample
-from robustcheck._measures.transport import wasserstein
 from robustcheck._measures.variation import difference
+from robustcheck._measures.wasserstein import wasserstein
 
 
 def relaxed_wasserstein(p: Sample, q: Sample) -> Bracket:

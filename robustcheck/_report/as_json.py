@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from robustcheck._cases import counterexample
-from robustcheck._engine import survey
+from robustcheck import _survey as survey
 from robustcheck._engine.results import Result
+from robustcheck._formats import counterexample, declarations
 from robustcheck._report.report import Report
-from robustcheck._subjects import declarations
 from robustcheck._version import __version__
 
 VERSION = 1

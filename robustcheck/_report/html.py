@@ -8,11 +8,11 @@ import numpy as np
 
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cases.case import Case, is_weighted
-from robustcheck._checks.catalog import CHECKS
+from robustcheck._claims.catalog import CHECKS
 from robustcheck._engine.results import Result
+from robustcheck._formats.declarations import describe
 from robustcheck._measures.sample import masses, points
 from robustcheck._report import survey_text, text
-from robustcheck._subjects.declarations import describe
 from robustcheck._version import __version__
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from robustcheck._cases.case import Case
-from robustcheck._engine.survey.results import UNBOUNDED, Gap, Table
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import points
+from robustcheck._survey.results import UNBOUNDED, Gap, Table
 
 # The template's key to the lines uses these too. They stay apart in colour-blind vision.
 COLOURS = {"subject": "#1f5fbf", "naive": "#c9820a", "reference": "#1b9e77", "bound": "#6b7280"}

@@ -7,7 +7,7 @@ from robustcheck._engine.results import Result, Verdict
 from robustcheck._report import text
 
 if TYPE_CHECKING:
-    from robustcheck._engine.survey import Survey
+    from robustcheck._survey import Survey
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from robustcheck._cases.counterexample import Counterexample, file_name
+from robustcheck._formats.counterexample import Counterexample, file_name
 
 
 def save_for_replay(example: Counterexample, store: Path, target: Sequence[str]) -> dict[str, str]:

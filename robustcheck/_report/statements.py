@@ -5,8 +5,8 @@ import tomllib
 from importlib import resources
 from typing import Any
 
-from robustcheck._checks.base import Check
-from robustcheck._checks.catalog import CHECKS
+from robustcheck._claims.catalog import CHECKS
+from robustcheck._claims.check import Check
 
 _INTRODUCTION = """\
 # Checks and statements

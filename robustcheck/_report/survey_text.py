@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Sequence
 
-from robustcheck._engine.survey.results import UNBOUNDED, Gap, Survey, Table, Trial, Value
+from robustcheck._formats.declarations import describe
 from robustcheck._report.text import printable
-from robustcheck._subjects.declarations import describe
+from robustcheck._survey.results import UNBOUNDED, Gap, Survey, Table, Trial, Value
 
 _WIDTH = 100
 HOW_TO_READ = (

@@ -10,10 +10,10 @@ import numpy as np
 from robustcheck._arguments import count
 from robustcheck._cases.case import Case, is_weighted
 from robustcheck._cases.questions import describe_question
-from robustcheck._checks.catalog import CHECKS
+from robustcheck._claims.catalog import CHECKS
 from robustcheck._engine.results import Result, Verdict
+from robustcheck._formats.declarations import describe
 from robustcheck._measures.sample import masses, points
-from robustcheck._subjects.declarations import describe
 
 if TYPE_CHECKING:
     from robustcheck._report.report import Report

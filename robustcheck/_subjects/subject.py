@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from robustcheck._adapters import is_estimator, named_keywords
+from robustcheck._adapters.for_torch import wants_tensors
 from robustcheck._arguments import InvalidArgument, flag, number, one_of, show
-from robustcheck._subjects.adapters import is_estimator, named_keywords
-from robustcheck._subjects.adapters.for_torch import wants_tensors
+from robustcheck._losses.robust import LABELLED, TASKS
+from robustcheck._subjects.claim import Claim
 from robustcheck._subjects.claims import CLAIMS
-from robustcheck._subjects.claims.base import Claim
 from robustcheck._subjects.claims.computes import computed
 from robustcheck._subjects.domain import Domain
-from robustcheck._tasks.losses import LABELLED, TASKS
 
 PRECISIONS = ("float64", "float32")
 TENSORS = ("numpy", "torch")

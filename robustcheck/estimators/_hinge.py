@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcheck._arguments import InvalidArgument, number, one_of
+from robustcheck._losses import classification
+from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Array, dual, norms, steepest
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.populations import unit
 from robustcheck._measures.sample import Sample
-from robustcheck._tasks import classification
-from robustcheck._tasks.model import Model
 from robustcheck.estimators._outlier_removal import filter_weights, semidefinite_weights
 
 _ROUNDS = 7

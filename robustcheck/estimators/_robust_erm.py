@@ -4,10 +4,10 @@ import math
 
 from numpy.typing import ArrayLike
 
+from robustcheck._losses.optima import robust_erm
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.sample import Sample
-from robustcheck._tasks.optima import robust_erm
 
 
 def robust_erm_mean(

@@ -14,9 +14,9 @@ from sklearn.linear_model import HuberRegressor, QuantileRegressor, RANSACRegres
 
 from examples import audit_federated, audit_sklearn, audit_statsmodels
 from robustcheck._cases.changes import changed
-from robustcheck._engine.worker import Worker
+from robustcheck._engine.worker.parent import Worker
 from robustcheck._measures.sample import masses
-from robustcheck._report.script import script
+from robustcheck._report.script.writer import script
 from tests.inline import run_check
 
 ROOT = Path(__file__).parents[2]

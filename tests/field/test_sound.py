@@ -3,7 +3,7 @@
 import pytest
 
 from examples import audit_federated, audit_scipy
-from robustcheck._checks.catalog import plan
+from robustcheck._claims.catalog import plan
 from tests.inline import run_check
 
 

@@ -1,6 +1,6 @@
 """What an estimator can promise. A claim is data; the checks give it meaning."""
 
-from robustcheck._subjects.claims.base import Claim
+from robustcheck._subjects.claim import Claim
 from robustcheck._subjects.claims.behaviour import Equivariant, ExactFit, Invariant, Minimizes
 from robustcheck._subjects.claims.computes import Computes
 from robustcheck._subjects.claims.outliers import (

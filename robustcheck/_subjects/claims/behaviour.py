@@ -5,8 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from robustcheck._arguments import InvalidArgument, number, one_of, show
-from robustcheck._subjects.claims.base import Claim, OutlierClaim, Share
-from robustcheck._tasks.losses import TASKS
+from robustcheck._losses.robust import TASKS
+from robustcheck._subjects.claim import Claim, OutlierClaim, Share
 
 # In standard deviations. Iterative fits stop at different places, and this leaves them room.
 _TOLERANCE = 0.02

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 
 from robustcheck._arguments import InvalidArgument, flag, number, one_of
-from robustcheck._subjects.claims.base import Claim
+from robustcheck._losses.robust import LABELLED, LOSS_TASKS
+from robustcheck._subjects.claim import Claim
 from robustcheck._subjects.claims.train_test import RobustERM
-from robustcheck._tasks.losses import LABELLED, LOSS_TASKS
 
 OF_A_MODEL = ("loss", "attack")
 DISTANCES = ("total-variation", "wasserstein", "wasserstein-inf")

@@ -10,7 +10,7 @@ from robustcheck._arguments import (
     number,
     one_of,
 )
-from robustcheck._subjects.claims.base import (
+from robustcheck._subjects.claim import (
     Claim,
     OutlierClaim,
     Share,

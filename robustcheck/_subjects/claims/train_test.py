@@ -15,7 +15,7 @@ from robustcheck._arguments import (
 )
 from robustcheck._measures.balls import MOVES
 from robustcheck._measures.populations import GaussianMean, Population
-from robustcheck._subjects.claims.base import Claim, OutlierClaim, Share
+from robustcheck._subjects.claim import Claim, OutlierClaim, Share
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,127 @@
+"""How to call an estimator."""
+
+import contextlib
+import copy
+import functools
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from robustcheck._adapters import for_statsmodels
+from robustcheck._arguments import InvalidArgument, show
+from robustcheck._losses.robust import LABELLED
+from robustcheck._measures.arithmetic import Array
+from robustcheck._subjects.claims.computes import Computes
+
+KEYWORDS = (
+    "radius",
+    "train_radius",
+    "test_radius",
+    "norm",
+    "outliers",
+    "fraction",
+    "seed",
+    "sample_weight",
+)
+
+
+def is_estimator(fit: Any) -> bool:
+    """Return whether `fit` is an object with a `fit` method, in scikit-learn's manner."""
+    return callable(getattr(fit, "fit", None)) and not for_statsmodels.model_class(fit)
+
+
+def named_keywords(fit: Any, task: str, computes: Computes | None = None) -> frozenset[str]:
+    """Return the keywords that `fit` asks for, or raise if we could not call it."""
+    if computes is not None:
+        return _named(fit, task, *computes._parameters(task))
+    if for_statsmodels.model_class(fit):
+        for_statsmodels.require_usable(fit, task)
+        return frozenset()
+    if is_estimator(fit):
+        return frozenset({"sample_weight"}).intersection(inspect.signature(fit.fit).parameters)
+    if not callable(fit):
+        raise InvalidArgument(f"fit={show(fit)} must be a function or a scikit-learn estimator.")
+    return _named(fit, task, ("X", "y") if task in LABELLED else ("X",), KEYWORDS)
+
+
+def _named(fit: Any, task: str, data: tuple[str, ...], offered: tuple[str, ...]) -> frozenset[str]:
+    try:
+        signature = inspect.signature(fit)
+    except ValueError:  # some compiled functions have none
+        return frozenset()
+    except TypeError:
+        raise InvalidArgument(f"fit={show(fit)} must be a function.") from None
+    try:
+        taken = set(signature.bind_partial(*data).arguments)
+        if isinstance(fit, functools.partial):
+            taken |= set(fit.keywords)
+        names = frozenset(offered).intersection(signature.parameters) - taken
+        signature.bind(*data, **dict.fromkeys(names))
+    except TypeError as error:
+        raise InvalidArgument(
+            f"fit{signature} cannot be called as fit({', '.join(data)}) for task={task!r}: "
+            f"{error}. It may also name {', '.join(offered)}; bind anything else with "
+            "functools.partial or --param."
+        ) from None
+    return names
+
+
+def overridden_defaults(fit: Any, keywords: frozenset[str]) -> dict[str, float]:
+    """Return the radii and counts among `keywords` to which `fit` gives a default other than 0.
+
+    Their author may have meant something else by the name, such as the radius of a clipping.
+    """
+    budgets = sorted(keywords - {"norm", "seed", "sample_weight"})
+    defaults = {name: inspect.signature(fit).parameters[name].default for name in budgets}
+    return {name: each for name, each in defaults.items() if isinstance(each, int | float) and each}
+
+
+def call(
+    fit: Any,
+    data: tuple[Array, ...],
+    keywords: Mapping[str, Any],
+    seed: int,
+    *,
+    refit: bool = False,
+) -> Any:
+    """Fit a function, or a fresh and seeded copy of an estimator, and return its answer.
+
+    With `refit`, the same function or copy is first fitted to other data of the same shape.
+    """
+    run = fit
+    if is_estimator(fit):
+        estimator = _seeded_copy(fit, seed)
+        run = estimator.fit
+        keywords = {key: value for key, value in keywords.items() if np.any(value != 1)}
+    if refit:
+        with contextlib.suppress(ValueError):
+            run(3 * data[0][::-1] + data[0].std(), *(y.copy() for y in data[1:]), **keywords)
+    answer = run(*data, **keywords)
+    return estimator if answer is None and run is not fit else answer
+
+
+def _seeded_copy(fit: Any, seed: int) -> Any:
+    if hasattr(fit, "__sklearn_clone__"):
+        estimator = fit.__sklearn_clone__()
+        names = [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
+        estimator.set_params(**dict.fromkeys(names, seed))
+    else:
+        estimator = copy.deepcopy(fit)
+    return estimator
+
+
+def guess_task(fit: Any) -> str | None:
+    """Return the task of a scikit-learn estimator or a statsmodels class, or else None."""
+    if for_statsmodels.model_class(fit):
+        return "classification" if for_statsmodels.is_binary(fit) else "regression"
+    if hasattr(fit, "mahalanobis"):
+        return "covariance"
+    if isinstance(fit, type) and is_estimator(fit):
+        with contextlib.suppress(TypeError):  # it needs arguments
+            fit = fit()
+    kind = getattr(fit, "_estimator_type", None)  # all there was before scikit-learn 1.6
+    if hasattr(fit, "__sklearn_tags__") and not isinstance(fit, type):
+        kind = fit.__sklearn_tags__().estimator_type
+    return {"regressor": "regression", "classifier": "classification"}.get(str(kind))

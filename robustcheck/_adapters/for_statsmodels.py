@@ -1,0 +1,104 @@
+"""statsmodels: its model classes as fits, and its results as answers."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from robustcheck._adapters.probing import NoOracle, departure
+from robustcheck._arguments import InvalidArgument, one_of
+from robustcheck._losses.model import Model
+from robustcheck._losses.robust import LABELLED
+from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import finite_array
+
+
+def _derives_from(kind: object, name: str) -> bool:
+    return isinstance(kind, type) and any(
+        base.__name__ == name and base.__module__.startswith("statsmodels.")
+        for base in kind.__mro__
+    )
+
+
+def model_class(fit: Any) -> Any:
+    """Return the model class that `fit` is, or is a `functools.partial` of, or else None."""
+    kind = fit.func if isinstance(fit, functools.partial) else fit
+    return kind if _derives_from(kind, "Model") else None
+
+
+def is_binary(fit: Any) -> bool:
+    """Return whether a model class takes the labels 0 and 1."""
+    family = type(getattr(fit, "keywords", {}).get("family"))
+    return _derives_from(model_class(fit), "BinaryModel") or _derives_from(family, "Binomial")
+
+
+def _settings(fit: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Share the bound keywords out between the constructor and its `fit` method."""
+    kind, given = model_class(fit), getattr(fit, "keywords", {})
+    first, second = (
+        [name for name, each in parameters.items() if each.default is not each.empty]
+        for parameters in (inspect.signature(f).parameters for f in (kind, kind.fit))
+    )
+    # Both take **kwargs, and would let a misspelt setting pass.
+    for name in given:
+        one_of(f"a setting of {kind.__name__}", name, first + second)
+    return (
+        {name: value for name, value in given.items() if name in first},
+        {name: value for name, value in given.items() if name not in first},
+    )
+
+
+def require_usable(fit: Any, task: str) -> None:
+    """Raise unless the model class, with its settings, can be fitted for `task`."""
+    tasks = ("classification",) if is_binary(fit) else LABELLED
+    if task not in tasks:
+        raise InvalidArgument(
+            f"task={task!r} does not suit {model_class(fit).__name__}; pass task={tasks[0]!r}."
+        )
+    _settings(fit)
+
+
+def as_function(fit: Any, *, constant: bool) -> Callable[[Array, Array], Any]:
+    """Return a model class as a function of X and y."""
+    kind, binary, (for_model, for_fit) = model_class(fit), is_binary(fit), _settings(fit)
+
+    def function(X: Array, y: Array) -> Any:
+        exog = np.insert(X, 0, 1, axis=1) if constant else X
+        return kind((y > 0).astype(float) if binary else y, exog, **for_model).fit(**for_fit)
+
+    return function
+
+
+def is_results(answer: Any) -> bool:
+    """Return whether `answer` is what the `fit` method of a model returns."""
+    return hasattr(answer, "params") and _derives_from(type(getattr(answer, "model", 0)), "Model")
+
+
+def read_results(results: Any, X: Array, task: str) -> Model:
+    """Return the linear predictor of `results` in terms of the columns of `X`."""
+    name, exog = type(results.model).__name__, np.asarray(results.model.exog, dtype=float)
+    params = finite_array("params", results.params)
+    if params.shape != exog.shape[1:]:
+        raise NoOracle(f"the params of {name} are not one coefficient for each column")
+    if task == "regression":
+        predicted = np.asarray(results.model.predict(params, exog), dtype=float)
+        if departure(Model(params), exog, predicted, exog, "float64"):
+            raise NoOracle(f"the predictions of {name} are not linear in its columns")
+    if _has_rows(X, exog):
+        return Model(params)
+    # The ends come first: where X has a constant column too, ours is more likely there.
+    for place in (0, len(params) - 1, *range(1, len(params) - 1)):
+        column = exog[:, place]
+        if np.ptp(column) == 0 and _has_rows(X, np.delete(exog, place, axis=1)):
+            return Model(np.delete(params, place), float(params[place] * column[0]))
+    raise NoOracle(f"{name} was fitted to other columns than those of X and a constant")
+
+
+def _has_rows(X: Array, table: Array) -> bool:
+    """Return whether each row of `table` is one of `X`. A fit may drop, repeat or round rows."""
+    if table.shape[1] != X.shape[1]:
+        return False
+    ours, theirs = X.astype(np.float32), table.astype(np.float32)
+    return np.array_equal(ours, theirs) or set(map(bytes, theirs)) <= set(map(bytes, ours))

@@ -1,0 +1,1 @@
+"""The robust loss of a whole population, and its optimum."""

@@ -1,0 +1,1 @@
+"""A counterexample as a script that needs only NumPy and the estimator."""

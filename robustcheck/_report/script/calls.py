@@ -1,0 +1,134 @@
+"""The function `fit_once` of a stand-alone script, which calls a subject as the worker does."""
+
+import sys
+import textwrap
+from collections.abc import Sequence
+
+from robustcheck._adapters import for_statsmodels, is_estimator
+from robustcheck._cases.case import Case, is_weighted
+from robustcheck._cases.questions import arguments
+from robustcheck._report.source import Source, literal
+from robustcheck._subjects.claims.computes import computed
+from robustcheck._subjects.domain import is_degenerate
+from robustcheck._subjects.subject import Subject, subject_keywords, takes_tensors
+
+_MEAN = 'return np.array(getattr(answer, "location_", answer), float).reshape(X.shape[1])'
+_COVARIANCE = """\
+if hasattr(answer, "covariance_"):
+    answer = answer.location_, answer.covariance_
+dim = X.shape[1]
+return np.array(answer[0], float).reshape(dim), np.array(answer[1], float).reshape(dim, dim)"""
+_RESULTS = """\
+if hasattr(answer, "params"):  # from statsmodels, with any constant first
+    answer = answer.params[-X.shape[1] :], sum(answer.params[: -X.shape[1]])
+el"""
+_ANY_LINEAR = """\
+if score := getattr(answer, "decision_function", getattr(answer, "predict", None)):
+    axes = 2.0**40 * np.eye(X.shape[1])
+    answer = (score(axes) - score(-axes)) / 2.0**41, score(0 * axes)[0]
+elif hasattr(answer, "coef_"):
+    answer = answer.coef_, getattr(answer, "intercept_", 0.0)
+coef, intercept = answer if isinstance(answer, tuple) else (answer, 0.0)
+return np.array(coef, float).reshape(X.shape[1]), np.array(intercept, float).item()"""
+_ATTACK = """\
+moved = answer if isinstance(answer, tuple) else (answer, *given[1:])
+return np.column_stack(moved).reshape(np.column_stack(given).shape)"""
+_DETACH = """\
+answer = getattr(answer, "values", answer) if hasattr(answer, "indices") else answer
+plain = lambda part: part.numpy(force=True) if torch.is_tensor(part) else part
+answer = tuple(map(plain, answer)) if isinstance(answer, tuple) else plain(answer)"""
+
+
+def function(signature: str, lines: Sequence[str]) -> str:
+    """Return the definition of a function."""
+    return f"def {signature}:\n" + textwrap.indent("\n".join(lines), "    ")
+
+
+def array_names(subject: Subject, case: Case) -> tuple[str, ...]:
+    """Return the names of the arrays that the subject is given."""
+    if claim := computed(subject.claims):
+        return claim._parameters(subject.task)[0]
+    return ("X",) if case.sample.y is None else ("X", "y")
+
+
+def fit_once(source: Source, subject: Subject, fits: Sequence[Case], kind: str) -> str:
+    """Return the function that seeds, fits and reads the answer, for a failure of this `kind`."""
+    names = array_names(subject, fits[0])
+    weighted, refit = any(map(is_weighted, fits)), fits[0].details.get("form") == "refit"
+    lines = ["random.seed(seed)", "np.random.seed(seed)"]
+    given = [name if kind == "changed input" else f"{name}.copy()" for name in names]
+    told = _keywords(subject, fits[0], weighted=weighted)
+    if tensors := takes_tensors(subject):
+        source.imports.append("import torch")
+        lines += ["torch.manual_seed(seed)", f"torch.set_default_dtype(torch.{subject.precision})"]
+        cast = ".float()" * (subject.precision == "float32")
+        given = [f"torch.from_numpy({each}){cast}" for each in given]
+        told |= {k: f"torch.from_numpy({v}){cast}" for k, v in told.items() if k == "sample_weight"}
+    given += [f"{name}={value}" for name, value in told.items()]
+    run = "estimator.fit" if is_estimator(subject.fit) else "estimator"
+    lines.append(f"estimator = {_estimator(source, subject)}")
+    if refit:
+        other = ", ".join(given).replace("X.copy()", "3 * X[::-1] + X.std()", 1)
+        lines += [
+            "if refit:",
+            "    with contextlib.suppress(ValueError):",
+            f"        {run}({other})",
+        ]
+    call, handlers = f"answer = {run}({', '.join(given)})", []
+    if any(is_degenerate(each.sample, each.task) for each in fits):
+        handlers += [
+            "except ValueError as error:  # the data is degenerate, so a refusal is no fault",
+            '    print("refused:", error)',
+            "    sys.exit(0)",
+        ]
+    if kind == "SystemExit":
+        handlers += ["except SystemExit:", '    sys.exit("it tried to end the process")']
+    lines += ["try:", f"    {call}", *handlers] if handlers else [call]
+    options = ["seed", *["weights=None"] * weighted, *["refit=False"] * refit]
+    lines += [*[_DETACH] * tensors, _reading(subject, names)]
+    return function(f"fit_once({', '.join([*names, *options])})", lines)
+
+
+def _keywords(subject: Subject, case: Case, *, weighted: bool) -> dict[str, str]:
+    named = subject_keywords(subject)
+    told = {name: literal(value) for name, value in arguments(case)[1].items() if name in named}
+    if "seed" in told:
+        told["seed"] = "seed"
+    is_object, ones = is_estimator(subject.fit), "np.ones(len(X))"
+    if told.pop("sample_weight", None) and (weighted or not is_object):
+        either = "weights" if is_object else f"{ones} if weights is None else weights"
+        told["sample_weight"] = either if weighted else ones
+    return told
+
+
+def _estimator(source: Source, subject: Subject) -> str:
+    kind = for_statsmodels.model_class(subject.fit)
+    if kind is None:
+        return source.or_gap(lambda: source.expression(subject.fit), "the estimator")
+
+    def adapted() -> str:
+        y = "1.0 * (y > 0)" if for_statsmodels.is_binary(subject.fit) else "y"
+        X = "X" if subject.intercept is False else "np.insert(X, 0, 1, axis=1)"
+        for_model, for_fit = map(source.keywords, for_statsmodels._settings(subject.fit))
+        model = f"{source.expression(kind)}({', '.join([y, X, *for_model])})"
+        return f"lambda X, y: {model}.fit({', '.join(for_fit)})"
+
+    return source.or_gap(adapted, "the estimator")
+
+
+def _reading(subject: Subject, names: Sequence[str]) -> str:
+    """Return the lines that turn `answer` into arrays, as few as the kind of subject allows."""
+    fit = subject.fit
+    if claim := computed(subject.claims):
+        attack = f"given = [{', '.join(names[:-1])}]\n{_ATTACK}"
+        return attack if claim.quantity == "attack" else "return np.array(answer, float).item()"
+    if for_statsmodels.model_class(fit):
+        constant = subject.intercept is not False
+        return "return answer.params" + ("[1:], answer.params[0]" if constant else ", 0.0")
+    if type(fit).__module__.startswith("sklearn.linear_model."):
+        final = "answer.estimator_" if hasattr(fit, "estimator") else "answer"
+        return f"return np.ravel({final}.coef_), np.ravel({final}.intercept_).item()"
+    linear = _RESULTS * ("statsmodels" in sys.modules) + _ANY_LINEAR
+    lines = {"mean": _MEAN, "covariance": _COVARIANCE}.get(subject.task, linear)
+    may_return_none = is_estimator(fit) and not hasattr(fit, "__sklearn_clone__")
+    return "answer = estimator if answer is None else answer\n" * may_return_none + lines

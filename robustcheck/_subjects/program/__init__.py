@@ -1,0 +1,1 @@
+"""A fit that is a program in any language."""

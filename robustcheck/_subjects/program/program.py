@@ -1,0 +1,126 @@
+"""An estimator in any language."""
+
+import inspect
+import os
+import shlex
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from robustcheck._adapters import KEYWORDS
+from robustcheck._arguments import InvalidArgument, flag, one_of, show
+from robustcheck._measures.sample import Sample
+from robustcheck._subjects.program.process import Child
+from robustcheck._subjects.program.protocol import (
+    ProgramCrash,
+    ProtocolError,
+    answer_limit,
+    read_reply,
+    write_request,
+)
+
+
+@dataclass(frozen=True, init=False)
+class Program:
+    """A command that fits by reading and writing lines of JSON, for use as a `Subject`'s `fit`.
+
+    The first fit starts one process, which serves the later ones too. If it dies or breaks the
+    protocol, that fit fails and the next starts another. docs/programs.md gives the protocol.
+
+    Parameters
+    ----------
+    command
+        The executable and its arguments, such as `["Rscript", "fit.R"]`. No shell reads them.
+        It is started and killed at once here, so that one that cannot start is wrong usage.
+    cwd
+        The directory that it runs in. By default, the current one.
+    weights
+        Whether it takes `sample_weight`. Only then is it given weighted cases.
+    """
+
+    command: tuple[str, ...]
+    cwd: str
+    weights: bool
+
+    def __init__(
+        self,
+        command: Sequence[str | os.PathLike[str]],
+        *,
+        cwd: str | os.PathLike[str] | None = None,
+        weights: bool = False,
+    ) -> None:
+        words = command if isinstance(command, list | tuple) else ()
+        if not words or not all(isinstance(word, str | os.PathLike) for word in words):
+            raise InvalidArgument(
+                f"command={show(command)} must be a list of strings, such as ['Rscript', 'fit.R']."
+            )
+        if cwd is not None and not (isinstance(cwd, str | os.PathLike) and os.path.isdir(cwd)):
+            raise InvalidArgument(f"cwd={show(cwd)} must be a directory that exists.")
+        vars(self).update(
+            command=tuple(map(os.fsdecode, words)),
+            cwd=os.path.abspath(cwd or os.curdir),
+            weights=flag("weights", weights),
+        )
+        # A subject is named, like a function, as module:name.
+        vars(self).update(__module__="program", __qualname__=shlex.join(self.command))
+        try:
+            Child(self.command, self.cwd).stop()
+        except (OSError, ValueError) as error:
+            raise InvalidArgument(
+                f"command={show(list(self.command))} cannot be started: {error}. Begin it with an "
+                "installed program, such as the interpreter of your script."
+            ) from None
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """What a subject may be told: everything, but the weights only if it asked for them."""
+        kind = inspect.Parameter
+        data = [kind(name, kind.POSITIONAL_OR_KEYWORD, default=None) for name in ("X", "y")]
+        told = [name for name in KEYWORDS if self.weights or name != "sample_weight"]
+        return inspect.Signature(
+            data + [kind(name, kind.KEYWORD_ONLY, default=None) for name in told]
+        )
+
+    def __call__(self, X: ArrayLike, y: ArrayLike | None = None, **keywords: Any) -> Any:
+        """Fit once. Only a `Subject` sets a time limit, and only one thread may call at a time."""
+        sample = Sample(X, y)
+        for name in keywords:
+            one_of("keyword", name, self.__signature__.parameters)
+        data = {"X": sample.X} if sample.y is None else {"X": sample.X, "y": sample.y}
+        # The process is no part of the value. It is put back only if it is fit to go on.
+        session = vars(self).pop("_session", None) or _Session(self.command, self.cwd)
+        try:
+            return session.fit(data | keywords, sample.dim)
+        finally:
+            if session.stop.alive:
+                vars(self)["_session"] = session
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_session"}
+
+
+class _Session:
+    """One run of a program. It ends at its first fault, or when nothing refers to it."""
+
+    def __init__(self, command: Sequence[str], cwd: str) -> None:
+        try:
+            self._child = Child(command, cwd)
+        except OSError as error:
+            raise ProgramCrash(f"the program no longer starts: {error}") from None
+        self._requests = 0
+        self.stop = weakref.finalize(self, self._child.stop)
+
+    def fit(self, fields: Mapping[str, Any], dim: int) -> Any:
+        self._requests += 1
+        request = write_request(self._requests, fields)
+        try:
+            return read_reply(self._child.ask(request, answer_limit(dim)), self._requests)
+        except (ProgramCrash, ProtocolError) as error:
+            self.stop()
+            raise type(error)(f"{error}{self._child.last_words()}") from None
+        except KeyboardInterrupt:
+            self.stop()  # or its late answer would be taken for the next one
+            raise

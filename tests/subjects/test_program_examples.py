@@ -1,0 +1,125 @@
+"""The programs in examples/programs, run by their own interpreters."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import robustcheck as rc
+from robustcheck._subjects.program.program import Program
+from robustcheck._subjects.program.protocol import ProgramError
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "programs"
+PROBES = {"node": ["--version"], "Rscript": ["-e", "library(MASS); library(jsonlite)"]}
+# Random bit patterns, and the ends of the range.
+FLOATS = np.random.default_rng(0).integers(2**64, size=500, dtype=np.uint64).view(np.float64)
+FLOATS = np.append(FLOATS[np.isfinite(FLOATS)], [0.1 + 0.2, 5e-324, sys.float_info.max, 1e22])
+LABEL_CLAIM = rc.Breakdown(0.1, where="y")
+
+
+@functools.cache
+def why_missing(interpreter):
+    if shutil.which(interpreter) is None:
+        return f"{interpreter} is not on PATH"
+    probe = subprocess.run([interpreter, *PROBES[interpreter]], capture_output=True, text=True)
+    return probe.returncode and f"{interpreter} lacks something: {probe.stderr}"
+
+
+def require(interpreter):
+    if reason := why_missing(interpreter):
+        (pytest.fail if os.environ.get("ROBUSTCHECK_REQUIRE_PROGRAMS") else pytest.skip)(reason)
+    return interpreter
+
+
+def rlm(*settings):
+    return Program([require("Rscript"), "rlm.R", *settings], cwd=EXAMPLES)
+
+
+def claim_results(report):
+    return {result.claim: result for result in report.results if result.claim}
+
+
+@pytest.fixture(scope="module")
+def rlm_report():
+    subject = rc.Subject(rlm(), task="regression", claims=[rc.Breakdown(0.1), LABEL_CLAIM])
+    return rc.audit(subject, profile="quick")
+
+
+def test_rlm_is_carried_off_by_a_leverage_point(rlm_report):
+    result = claim_results(rlm_report)[rc.Breakdown(0.1)]
+    assert result.verdict == "failed"
+    case = result.counterexample._case
+    assert (case.sample.X != case.clean.X).any()
+    # Iterating to the end does not help: the fault is the estimator's own.
+    converged = rc.Subject(rlm("acc=0", "maxit=200"), task="regression")
+    assert rc.replay(result.counterexample, converged).verdict == "failed"
+
+
+def test_rlm_fails_its_claim_about_labels(rlm_report):
+    result = claim_results(rlm_report)[LABEL_CLAIM]
+    assert result.verdict == "failed"
+    case = result.counterexample._case
+    assert np.array_equal(case.sample.X, case.clean.X)
+    assert np.abs(rlm()(case.sample.X, case.sample.y, seed=0)[0]).max() > 1000
+
+
+def test_rlm_stops_early_beside_a_huge_label():
+    x = np.arange(1.0, 11)
+    y = x + np.array([0.3, -0.2, 0.1, -0.4, 0, 0.3, -0.1, -0.3, 0.4, 0])
+    y[4] = 1e9
+    assert rlm()(x, y, seed=0)[0] == pytest.approx(-222.47, abs=0.01)
+    assert rlm("acc=0", "maxit=200")(x, y, seed=0)[0] == pytest.approx(1, abs=0.01)
+
+
+def test_rlm_follows_a_bad_label_on_a_far_row_unless_it_is_mm():
+    x = np.append(np.arange(1.0, 10), 100)
+    y = x + np.array([0.3, -0.2, 0.1, -0.4, 0.2, 0.3, -0.1, -0.3, 0.4, 1e9])
+    assert rlm("acc=0", "maxit=200")(x, y, seed=0)[0] > 1e6
+    assert rlm("method=MM")(x, y, seed=0)[0] == pytest.approx(1, abs=0.05)
+
+
+def test_rlm_with_mm_keeps_the_claim_about_labels():
+    subject = rc.Subject(rlm("method=MM"), task="regression", claims=[LABEL_CLAIM])
+    assert claim_results(rc.audit(subject, profile="quick"))[LABEL_CLAIM].verdict == "passed"
+
+
+def test_rlm_refuses_a_singular_design():
+    with pytest.raises(ValueError, match="singular"):
+        rlm()(np.ones(5), np.arange(5.0), seed=2**32 - 1)
+
+
+def test_floats_survive_r(tmp_path):
+    source = (EXAMPLES / "rlm.R").read_text()
+    echo = "fit <- function(request) list(location = exact(request$X))\ninput <- file("
+    (tmp_path / "echo.R").write_text(source.replace("input <- file(", echo))
+    assert np.array_equal(Program([require("Rscript"), tmp_path / "echo.R"])([FLOATS]), FLOATS)
+
+
+def test_javascript():
+    fit = Program([require("node"), EXAMPLES / "trimmed_mean.mjs"])
+    assert np.array_equal(fit([FLOATS], outliers=0), FLOATS)
+    assert fit([1, 2, 6, 100, -50], outliers=1) == 3
+    subject = rc.Subject(fit, task="mean", claims=[rc.Breakdown(0.25)])
+    assert rc.audit(subject, profile="quick").ok
+
+
+def test_python_in_another_environment(tmp_path):
+    venv.create(tmp_path, symlinks=sys.platform != "win32")
+    python = tmp_path / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    assert subprocess.run([python, "-I", "-c", "import numpy"], capture_output=True).returncode
+    fit = Program([python, "-I", EXAMPLES / "median.py"])
+    assert np.array_equal(fit([FLOATS]), FLOATS)
+    subject = rc.Subject(fit, task="mean", claims=[rc.Breakdown(0.49)])
+    assert rc.audit(subject, profile="quick").ok
+
+
+@pytest.mark.parametrize("interpreter", PROBES)
+def test_a_missing_script_is_named(interpreter):
+    with pytest.raises(ProgramError, match="no-such-script"):
+        Program([require(interpreter), "no-such-script"])([1.0])
