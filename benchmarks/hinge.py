@@ -11,8 +11,8 @@ from robustcheck._attacks.populations import draw
 from robustcheck._losses.model import Model
 from robustcheck._losses.populations.losses import population_loss
 from robustcheck._losses.populations.optima import population_optimum
+from robustcheck._losses.robust import LOSSES
 from robustcheck._measures.balls import WInf
-from robustcheck._measures.populations import default_populations
 from robustcheck.estimators._hinge import iterative_hinge
 
 ROWS, DIM, REPEATS = 2000, 20, 10
@@ -34,7 +34,7 @@ def measure(fit, population, samples):
 
 
 def main():
-    population = default_populations("classification", DIM)["one-sided-flips"]
+    population = LOSSES["classification"].populations(DIM)["one-sided-flips"]
     attack = {"ball": TRAIN, "fraction": OUTLIERS, "move": "tilt", "replace": "leverage"}
     rng = np.random.default_rng(0)
     samples = [draw(population, ROWS, rng, **attack)[1] for _ in range(REPEATS)]

@@ -23,7 +23,10 @@ from hypothesis.extra.numpy import arrays
 import robustcheck as rc
 from benchmarks.zoo import CORRECT, FAULTY
 from benchmarks.zoo.common import DUAL
-from robustcheck._adapters import call, named_keywords, read_answer
+from robustcheck._adapters.answers import Reading
+from robustcheck._adapters.calling import call
+from robustcheck._subjects.subject import subject_keywords
+from robustcheck._tasks.base import TASKS
 from tests.second_opinion import mean_optimum, regression_optimum
 
 EXAMPLES = 100
@@ -78,10 +81,10 @@ def run(subject, *, seed=0):
 def fit(subject, table, **given):
     told = dict.fromkeys(("radius", "train_radius", "test_radius", "outliers", "fraction"), 0)
     told |= {"norm": math.inf, "seed": 0, "sample_weight": np.ones(len(table))} | given
-    keywords = {name: told[name] for name in named_keywords(subject.fit, subject.task)}
+    keywords = {name: told[name] for name in subject_keywords(subject)}
     data = (table,) if subject.task == "mean" else (table[:, :-1], table[:, -1])
     answer = call(subject.fit, data, keywords, 0)
-    return read_answer(answer, data[0].shape[1], subject.task, subject.intercept)
+    return TASKS[subject.task].read_answer(answer, data[0], Reading(subject.intercept))
 
 
 def claim_3_holds(subject, claim, table, draw):
@@ -111,7 +114,7 @@ def claim_3_holds(subject, claim, table, draw):
 
 def error_is_bounded(subject, claim, table, draw):
     rows, dim = table.shape
-    count = draw(st.integers(0, claim._count(rows, dim, "mean")))
+    count = draw(st.integers(0, claim._count(rows, dim, TASKS["mean"])))
     given = np.vstack([draw(arrays(float, (count, dim), elements=VALUES)), table[count:]])
     model = fit(subject, given, outliers=count, fraction=math.nextafter(count / rows, 1))
     sigma = np.linalg.norm(table - table.mean(axis=0), 2) / math.sqrt(rows)

@@ -33,8 +33,8 @@ ESTIMATORS = {
 def audited_fits(subject):
     """Do what `audit` does, and return the number of distinct fits, which a report omits."""
     with contextlib.closing(Worker(subject)) as worker:
-        for check, terms in plan(subject):
-            if not search(check, terms, worker, Options()).ok:
+        for check, context in plan(subject):
+            if not search(check, context, worker, Options()).ok:
                 raise SystemExit(f"{subject.name} did not pass {check.id}, so the audit was short.")
         return len(worker._outcomes)
 

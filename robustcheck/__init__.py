@@ -13,41 +13,44 @@ _MODULES = {
     "_arguments": ("InvalidArgument",),
     "_audit": ("audit",),
     "_bounds.modulus": ("modulus",),
-    "_bounds.strong_and_weak": ("strong_loss", "weak_loss"),
     "_bounds.resilience": ("resilience",),
-    "_formats.counterexample": ("Counterexample",),
+    "_bounds.strong_and_weak": ("strong_loss", "weak_loss"),
+    "_claims.breakdown": ("Breakdown",),
+    "_claims.computes": ("Computes",),
+    "_claims.dimension_free": ("DimensionFree",),
+    "_claims.error_bound": ("ErrorBound",),
+    "_claims.exact_fit": ("ExactFit",),
+    "_claims.kappa_robust": ("KappaRobust",),
+    "_claims.minimizes": ("Minimizes",),
+    "_claims.plain_erm": ("PlainERM",),
+    "_claims.resilient": ("Resilient",),
+    "_claims.robust_erm": ("RobustERM",),
+    "_claims.symmetry": ("Equivariant", "Invariant"),
+    "_claims.train_test": ("TrainTestRobust",),
+    "_claims.transport_robust": ("TransportRobust",),
     "_engine.replay": ("replay",),
     "_engine.results": ("Result", "Verdict"),
+    "_formats.counterexample": ("Counterexample",),
     "_gate": ("gate",),
+    "_losses.model": ("Optimum",),
+    "_losses.robust": ("robust_erm", "robust_loss", "worst_move"),
     "_measures.arithmetic": ("Bracket",),
     "_measures.balls": ("TV", "WInf"),
     "_measures.bottleneck": ("wasserstein_inf",),
     "_measures.halfspace": ("halfspace_distance",),
     "_measures.sample": ("Sample",),
-    "_measures.wasserstein": ("wasserstein",),
     "_measures.variation": ("total_variation",),
+    "_measures.wasserstein": ("wasserstein",),
     "_report.report": ("Report",),
-    "_subjects.claims.behaviour": ("Equivariant", "ExactFit", "Invariant", "Minimizes"),
-    "_subjects.claims.computes": ("Computes",),
-    "_subjects.claims.outliers": (
-        "Breakdown",
-        "DimensionFree",
-        "KappaRobust",
-        "Resilient",
-        "TransportRobust",
-    ),
-    "_subjects.claims.train_test": ("PlainERM", "RobustERM", "TrainTestRobust"),
     "_subjects.domain": ("Domain",),
     "_subjects.program.program": ("Program",),
     "_subjects.subject": ("Subject",),
-    "_losses.robust": ("robust_loss", "worst_move"),
-    "_losses.model": ("Optimum",),
-    "_losses.optima": ("robust_erm",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 _SUBMODULES = (
     "bounds",
     "estimators",
+    "extend",
     "populations",
     "strategies",
 )
@@ -56,6 +59,7 @@ __all__ = [*_HOMES, *_SUBMODULES]
 if TYPE_CHECKING:
     from robustcheck import bounds as bounds
     from robustcheck import estimators as estimators
+    from robustcheck import extend as extend
     from robustcheck import populations as populations
     from robustcheck import strategies as strategies
     from robustcheck._arguments import InvalidArgument as InvalidArgument
@@ -64,13 +68,27 @@ if TYPE_CHECKING:
     from robustcheck._bounds.resilience import resilience as resilience
     from robustcheck._bounds.strong_and_weak import strong_loss as strong_loss
     from robustcheck._bounds.strong_and_weak import weak_loss as weak_loss
+    from robustcheck._claims.breakdown import Breakdown as Breakdown
+    from robustcheck._claims.computes import Computes as Computes
+    from robustcheck._claims.dimension_free import DimensionFree as DimensionFree
+    from robustcheck._claims.error_bound import ErrorBound as ErrorBound
+    from robustcheck._claims.exact_fit import ExactFit as ExactFit
+    from robustcheck._claims.kappa_robust import KappaRobust as KappaRobust
+    from robustcheck._claims.minimizes import Minimizes as Minimizes
+    from robustcheck._claims.plain_erm import PlainERM as PlainERM
+    from robustcheck._claims.resilient import Resilient as Resilient
+    from robustcheck._claims.robust_erm import RobustERM as RobustERM
+    from robustcheck._claims.symmetry import Equivariant as Equivariant
+    from robustcheck._claims.symmetry import Invariant as Invariant
+    from robustcheck._claims.train_test import TrainTestRobust as TrainTestRobust
+    from robustcheck._claims.transport_robust import TransportRobust as TransportRobust
     from robustcheck._engine.replay import replay as replay
     from robustcheck._engine.results import Result as Result
     from robustcheck._engine.results import Verdict as Verdict
     from robustcheck._formats.counterexample import Counterexample as Counterexample
     from robustcheck._gate import gate as gate
     from robustcheck._losses.model import Optimum as Optimum
-    from robustcheck._losses.optima import robust_erm as robust_erm
+    from robustcheck._losses.robust import robust_erm as robust_erm
     from robustcheck._losses.robust import robust_loss as robust_loss
     from robustcheck._losses.robust import worst_move as worst_move
     from robustcheck._measures.arithmetic import Bracket as Bracket
@@ -82,19 +100,6 @@ if TYPE_CHECKING:
     from robustcheck._measures.variation import total_variation as total_variation
     from robustcheck._measures.wasserstein import wasserstein as wasserstein
     from robustcheck._report.report import Report as Report
-    from robustcheck._subjects.claims.behaviour import Equivariant as Equivariant
-    from robustcheck._subjects.claims.behaviour import ExactFit as ExactFit
-    from robustcheck._subjects.claims.behaviour import Invariant as Invariant
-    from robustcheck._subjects.claims.behaviour import Minimizes as Minimizes
-    from robustcheck._subjects.claims.computes import Computes as Computes
-    from robustcheck._subjects.claims.outliers import Breakdown as Breakdown
-    from robustcheck._subjects.claims.outliers import DimensionFree as DimensionFree
-    from robustcheck._subjects.claims.outliers import KappaRobust as KappaRobust
-    from robustcheck._subjects.claims.outliers import Resilient as Resilient
-    from robustcheck._subjects.claims.outliers import TransportRobust as TransportRobust
-    from robustcheck._subjects.claims.train_test import PlainERM as PlainERM
-    from robustcheck._subjects.claims.train_test import RobustERM as RobustERM
-    from robustcheck._subjects.claims.train_test import TrainTestRobust as TrainTestRobust
     from robustcheck._subjects.domain import Domain as Domain
     from robustcheck._subjects.program.program import Program as Program
     from robustcheck._subjects.subject import Subject as Subject

@@ -1,10 +1,11 @@
 """The error for a wrong argument, and the checks that raise it. Imports no numeric library."""
 
+import contextlib
 import difflib
 import math
 import numbers
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 
@@ -102,3 +103,40 @@ def share(
     at_most = at_most if below == math.inf else math.inf
     number(name, value, at_least=0, at_most=at_most, below=below, hint="for 10% pass 0.1")
     return rational(value)
+
+
+@contextlib.contextmanager
+def blaming(culprit: str, way_out: str = "Correct it.") -> Iterator[None]:
+    """Turn an exception in a user's code, other than the fit, into one that names the code."""
+    try:
+        yield
+    except InvalidArgument:
+        raise
+    except Exception as error:
+        raise InvalidArgument(
+            f"{culprit} raised {type(error).__name__}: {error}. {way_out}"
+        ) from error
+
+
+def attack_norm(name: str, value: object) -> float:
+    """Return one of the norms that the checks attack in."""
+    order = norm_order(name, value)
+    if order not in (1, 2, math.inf):
+        raise InvalidArgument(
+            f"{name} has {show(value)}, but the gate attacks in 1, 2 or math.inf."
+        )
+    return order if order == math.inf else int(order)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name or a message cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def kept(options: Mapping[str, object]) -> list[str]:
+    """Return the texts whose conditions hold.
+
+    >>> kept({"rows": 3, "columns": 0})
+    ['rows']
+    """
+    return [text for text, condition in options.items() if condition]

@@ -8,21 +8,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from robustcheck._arguments import flag, integer, number
+from robustcheck._arguments import InvalidArgument, flag, integer, number
 from robustcheck._cases.own_data import as_clean_sample
-from robustcheck._claims.catalog import CHECKS, plan
-from robustcheck._claims.check import Check, Terms
+from robustcheck._claims.catalog import plan
+from robustcheck._claims.check import Check, Context
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict, combine
 from robustcheck._engine.search import search
 from robustcheck._engine.worker.parent import Worker
+from robustcheck._registry import additions, adopt
 from robustcheck._report.report import Report
-from robustcheck._subjects.subject import Subject, require_subject
+from robustcheck._subjects.claim import CHECKS
+from robustcheck._subjects.subject import Subject, require_subject, task_of
+from robustcheck._tasks.base import lacking
 
 # How a time limit is shared out. A check that ends early leaves its time to the rest.
 _TIME_SHARES = {"contract": 3, "claim": 6, "measurement": 0.5, "theorem": 0.5, "survey": 15}
 
-Job = tuple[Check, Terms, Options]
+Job = tuple[Check, Context, Options]
 Progress = Callable[[str, int], None]
 
 
@@ -63,7 +66,7 @@ def audit(
     ['breakdown']
     """
     require_subject("subject", subject)
-    clean = None if data is None else as_clean_sample(data, subject.task)
+    clean = None if data is None else as_clean_sample(data, task_of(subject))
     options = Options(seed=seed, profile=profile, data=clean, private=private)
     report = run(subject, options, time_limit=time_limit, seeds=seeds, jobs=jobs, survey=survey)
     if report.interrupted:
@@ -84,7 +87,12 @@ def run(
     """Audit `subject`. After Ctrl-C, return what was finished."""
     seeds = integer("seeds", seeds, at_least=1)
     jobs = -1 if jobs == -1 else integer("jobs", jobs, at_least=1)
-    surveyed = not subject.claims if survey is None else flag("survey", survey)
+    unmeasurable = lacking(task_of(subject), ["move"])
+    surveyed = not (subject.claims or unmeasurable) if survey is None else flag("survey", survey)
+    if surveyed and unmeasurable:
+        raise InvalidArgument(
+            f"There is no survey for task={subject.task!r}, which {unmeasurable}; leave it out."
+        )
     end = (
         None if time_limit is None else time.monotonic() + number("time_limit", time_limit, above=0)
     )
@@ -92,9 +100,9 @@ def run(
     work = [
         (*each, replace(options, seed=options.seed + n)) for each in checks for n in range(seeds)
     ]
-    shares = [_TIME_SHARES[check.kind] for check, _, _ in work] + [
-        _TIME_SHARES["survey"]
-    ] * surveyed
+    shares = [_TIME_SHARES[check._kind] for check, _, _ in work]
+    if surveyed:
+        shares.append(_TIME_SHARES["survey"])
     done: dict[int, Result] = {}
     findings, interrupted = None, False
     try:
@@ -108,7 +116,7 @@ def run(
                 done[index] = replace(result, claim=work[index][1].claim)
                 progress(result.check, result.fits)
             if surveyed:
-                from robustcheck._survey import survey as measure
+                from robustcheck._survey.run import survey as measure
 
                 findings = measure(subject, worker, options, deadline=end, progress=progress)
     except KeyboardInterrupt:
@@ -126,10 +134,10 @@ def run(
     )
 
 
-def _not_reached(check: Check, terms: Terms, options: Options) -> Result:
+def _not_reached(check: Check, context: Context, options: Options) -> Result:
     note = "not reached: the run was interrupted"
     return Result(
-        check=check.id, kind=check.kind, claim=terms.claim, verdict=Verdict.UNDECIDED, note=note
+        check=check.id, kind=check._kind, claim=context.claim, verdict=Verdict.UNDECIDED, note=note
     )
 
 
@@ -140,13 +148,15 @@ def _in_turn(
     worker: Worker,
     progress: Progress,
 ) -> Iterator[tuple[int, Result]]:
-    for index, (check, terms, options) in enumerate(work):
+    for index, (check, context, options) in enumerate(work):
         now = time.monotonic()
         deadline = None if end is None else now + (end - now) * shares[index] / sum(shares[index:])
         tell = functools.partial(progress, check.id)
         yield (
             index,
-            search(check, terms, worker, options, progress=tell, deadline=deadline, last_call=end),
+            search(
+                check, context, worker, options, progress=tell, deadline=deadline, last_call=end
+            ),
         )
 
 
@@ -156,29 +166,35 @@ def _spread(
     import joblib
 
     def task(index: int) -> Any:
-        check, terms, options = work[index]
+        check, context, options = work[index]
         limits = None
         if end is not None:
             left = end - time.monotonic()
             share = min(1, joblib.effective_n_jobs(jobs) * shares[index] / sum(shares))
             limits = left * share, time.time() + left  # machines share only the wall clock
-        return joblib.delayed(_elsewhere)(index, check.id, terms, options, limits)
+        return joblib.delayed(_elsewhere)(index, check.id, context, options, limits, additions())
 
     parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
     return parallel([task(index) for index in range(len(work))])
 
 
 def _elsewhere(
-    index: int, check: str, terms: Terms, options: Options, limits: tuple[float, float] | None
+    index: int,
+    check: str,
+    context: Context,
+    options: Options,
+    limits: tuple[float, float] | None,
+    added: Any,
 ) -> tuple[int, Result]:
+    adopt(added)
     # Dask's workers are daemons, which may not have children. Ours ends when its parent does.
     multiprocessing.current_process().daemon = False
     deadline = last_call = None
     if limits is not None:
         last_call = time.monotonic() + limits[1] - time.time()
         deadline = min(last_call, time.monotonic() + limits[0])
-    with contextlib.closing(Worker(terms.subject)) as worker:
+    with contextlib.closing(Worker(context.subject)) as worker:
         result = search(
-            CHECKS[check], terms, worker, options, deadline=deadline, last_call=last_call
+            CHECKS[check], context, worker, options, deadline=deadline, last_call=last_call
         )
     return index, result

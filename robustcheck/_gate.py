@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from robustcheck._arguments import InvalidArgument, one_of
-from robustcheck._claims.catalog import CHECKS, plan
-from robustcheck._claims.check import Check, Terms
+from robustcheck._arguments import InvalidArgument, printable
+from robustcheck._claims.catalog import plan
+from robustcheck._claims.check import Check, Context
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result
 from robustcheck._engine.search import search
@@ -18,6 +18,7 @@ from robustcheck._interrupts import terminating_gently
 from robustcheck._report import text
 from robustcheck._report.saving import save_for_replay
 from robustcheck._settings import Settings
+from robustcheck._subjects.claim import CHECKS
 from robustcheck._subjects.subject import Subject, require_subject
 from robustcheck._subjects.targets import find_target
 
@@ -31,10 +32,13 @@ class Gate:
     subjects: tuple[Subject, ...]
     checks: frozenset[str]
 
-    def jobs(self, instead: Subject | None = None) -> list[tuple[Check, Terms]]:
+    def jobs(self, instead: Subject | None = None) -> list[tuple[Check, Context]]:
         """Return the checks of our subjects, or of the one that is to be tested instead."""
-        subjects = self.subjects if instead is None else (instead,)
-        return [job for subject in subjects for job in plan(subject) if job[0].id in self.checks]
+        subjects, checks = self.subjects if instead is None else (instead,), self.checks
+        if instead is not None and "contract" in checks:
+            # Gates that were written for other subjects cannot name another package's checks.
+            checks |= CHECKS.added.keys()
+        return [job for subject in subjects for job in plan(subject) if job[0].id in checks]
 
 
 def gate(*subjects: Subject, checks: Iterable[str] | None = None) -> Callable[..., None]:
@@ -47,7 +51,7 @@ def gate(*subjects: Subject, checks: Iterable[str] | None = None) -> Callable[..
     names = CHECKS if checks is None else [checks] if isinstance(checks, str) else checks
     chosen = Gate(
         tuple(require_subject("subject", subject) for subject in subjects),
-        frozenset(one_of("checks", name, CHECKS) for name in names),
+        frozenset(CHECKS.named(name, "checks").id for name in names),
     )
     if not chosen.jobs():
         raise InvalidArgument(
@@ -71,21 +75,21 @@ class Runner:
         self.target = target
         self._workers: dict[Subject, Worker] = {}
 
-    def run(self, check: Check, terms: Terms, record: Callable[[str], None]) -> None:
+    def run(self, check: Check, context: Context, record: Callable[[str], None]) -> None:
         """Run one check, record a line for the summary, and fail the item unless it is ok."""
-        subject, name, limit = terms.subject, str(terms.subject.name), self.settings.time_limit
+        subject, name, limit = context.subject, str(context.subject.name), self.settings.time_limit
         deadline = None if limit is None else time.monotonic() + limit
         try:
             with terminating_gently():
                 result = search(
-                    check, terms, self._worker(subject), self.options, deadline=deadline
+                    check, context, self._worker(subject), self.options, deadline=deadline
                 )
         except InvalidArgument as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         summary = {
-            "kind": check.kind,
-            "subject": text.printable(name),
-            "check": text.printable(text.title(result)),
+            "kind": check._kind,
+            "subject": printable(name),
+            "check": printable(text.title(result)),
             "verdict": text.verdict(result),
             "coverage": text.coverage(result),
             "fixed": bool(result.fixed),

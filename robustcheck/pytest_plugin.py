@@ -82,7 +82,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if (gate := getattr(metafunc.function, "robustcheck_gate", None)) is not None:
         jobs = gate.jobs(metafunc.config.stash.get(_INSTEAD, None))
-        ids = [f"{terms.subject.name}-{check.id}" for check, terms in jobs]
+        ids = [f"{context.subject.name}-{check.id}" for check, context in jobs]
         metafunc.parametrize(_JOB, jobs, ids=ids, indirect=True)
 
 
@@ -116,7 +116,7 @@ def _heading(config: pytest.Config, names: list[str]) -> list[str]:
 def pytest_report_collectionfinish(config: pytest.Config, items: list[pytest.Item]) -> list[str]:
     if not (names := [job[1].subject.name for job in map(_job, items) if job]):
         return []
-    from robustcheck._report.text import printable
+    from robustcheck._arguments import printable
 
     return _heading(config, [printable(name) for name in names])
 
@@ -129,8 +129,8 @@ def robustcheck_job(request: pytest.FixtureRequest) -> Callable[[], None]:
         # Properties that are text survive pytest-xdist, and reach the JUnit file.
         request.node.user_properties.append(("robustcheck", summary))
 
-    check, terms = request.param
-    return functools.partial(_runner(request.config).run, check, terms, record)
+    check, context = request.param
+    return functools.partial(_runner(request.config).run, check, context, record)
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:

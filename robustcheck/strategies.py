@@ -19,18 +19,20 @@ from dataclasses import dataclass, replace
 from hypothesis import strategies as st
 
 from robustcheck._arguments import InvalidArgument, number, one_of, rational, show
+from robustcheck._attacks.attack import MOVE_ATTACKS, outlier_attacks
 from robustcheck._attacks.average_cost import W0_ATTACKS, W1_ATTACKS, change_cells, move_on_average
-from robustcheck._attacks.moves import MOVE_ATTACKS, move_rows
-from robustcheck._attacks.outliers import outlier_attacks, replace_rows
+from robustcheck._attacks.moves import move_rows
+from robustcheck._cases.attacking import with_outliers
+from robustcheck._cases.case import Case
 from robustcheck._cases.clean import choose_shape, clean_sample, family_names
 from robustcheck._cases.families import FAMILIES
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, MAX_VARIANT, Recipe, Setting, generator
-from robustcheck._cases.spaces import unit_of
-from robustcheck._cases.tight import INSTANCES, spell_out
-from robustcheck._losses.robust import TASKS, require_task_sample
+from robustcheck._losses.labels import require_labels
+from robustcheck._losses.tight import spell_out
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.sample import Sample, rational_weights
 from robustcheck._subjects.domain import Domain, contains
+from robustcheck._tasks.base import TASKS, unit_of
 
 __all__ = [
     "Corruption",
@@ -71,10 +73,12 @@ def samples(
     """Generate clean samples for `task` within `domain`, from all families or the named ones."""
     if not isinstance(domain, Domain | None):
         raise InvalidArgument(f"domain={show(domain)} must be a Domain(...).")
-    setting = Setting(task=one_of("task", task, TASKS), domain=domain or Domain())
-    tight = [spell_out(each, task, setting.domain.min_rows)[0] for each in INSTANCES.get(task, ())]
-    tight = [each for each in tight if contains(setting.domain, each, each, task)]
-    extra = ("tight",) * bool(tight)
+    kind, domain = TASKS.named(task), domain or Domain()
+    setting, labelled = Setting(task=kind, domain=domain), kind.labels != "none"
+    instances = kind._robust.tight if kind._robust else ()
+    tight = [spell_out(each, domain.min_rows, labelled=labelled)[0] for each in instances]
+    tight = [each for each in tight if contains(domain, each, each, kind)]
+    extra = ("tight",) if tight else ()
     names = _chosen("families", families, (*FAMILIES, *extra), family_names(setting) + extra)
 
     def build(recipe: Recipe) -> Sample:
@@ -95,10 +99,10 @@ def winf_corruptions(
     """Generate corruptions in which every row of `clean` moves within `ball`, exactly."""
     if not isinstance(ball, WInf):
         raise InvalidArgument(f"ball={show(ball)} must be WInf(radius).")
-    known = tuple(MOVE_ATTACKS)
+    known, kind = tuple(MOVE_ATTACKS), TASKS.named(task).labels
 
     def build(sample: Sample, attack: str, variant: int) -> Corruption:
-        return Corruption(sample, move_rows(sample, attack, ball, task, generator(variant)), attack)
+        return Corruption(sample, move_rows(sample, attack, ball, kind, generator(variant)), attack)
 
     names = st.sampled_from(_chosen("attacks", attacks, known, known))
     return st.builds(build, _clean(clean, task), names, st.integers(0, MAX_VARIANT))
@@ -117,19 +121,19 @@ def tv_corruptions(
     """
     if not isinstance(ball, TV):
         raise InvalidArgument(f"ball={show(ball)} must be TV(fraction).")
-    known = outlier_attacks(one_of("task", task, TASKS))
+    kind = TASKS.named(task)
+    known = outlier_attacks(kind.labels)
 
     def build(sample: Sample, attack: str, spared: int, power: int, variant: int) -> Corruption:
         # As many rows as fit in the budget even if the attack picks the heaviest.
         heaviest = itertools.accumulate(sorted(rational_weights(sample), reverse=True))
         most = sum(weight <= rational(ball.fraction) for weight in heaviest)
         count = max(min(most, 1), most >> max(0, spared - 5))
-        unit = unit_of(sample, task)
+        unit = unit_of(sample, kind)
         distance = unit * (2.0 ** (power / 2 - 1) if power < 16 else 2.0 ** (power - 9))
-        corrupted, replaced = replace_rows(
-            sample, attack, count, task, generator(variant), distance=distance, unit=unit
-        )
-        return Corruption(sample, corrupted, attack, replaced)
+        untouched = Case(task=kind, clean=sample, sample=sample, seed=variant)
+        case = with_outliers(untouched, attack, count, distance)
+        return Corruption(sample, case.sample, attack, case.replaced)
 
     names = st.sampled_from(_chosen("attacks", attacks, known, known))
     choices = st.integers(0, 9), st.integers(0, 48), st.integers(0, MAX_VARIANT)
@@ -173,7 +177,7 @@ def w0_corruptions(
 
     def build(sample: Sample, attack: str, power: int, variant: int) -> Corruption:
         count = int(rational(cells) / max(rational_weights(sample)))
-        distance = unit_of(sample, task) * 2.0**power
+        distance = unit_of(sample, TASKS[task]) * 2.0**power
         changed, rows = change_cells(sample, attack, count, distance, generator(variant))
         return Corruption(sample, changed, attack, rows)
 
@@ -182,10 +186,10 @@ def w0_corruptions(
 
 
 def _clean(clean: Sample | st.SearchStrategy[Sample], task: str) -> st.SearchStrategy[Sample]:
-    one_of("task", task, TASKS)
+    kind = TASKS.named(task).labels
     if isinstance(clean, st.SearchStrategy):
-        return clean.map(lambda sample: require_task_sample("clean", sample, task))
-    return st.just(require_task_sample("clean", clean, task))
+        return clean.map(lambda sample: require_labels("clean", sample, task, kind))
+    return st.just(require_labels("clean", clean, task, kind))
 
 
 def _chosen(

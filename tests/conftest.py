@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
@@ -8,3 +9,13 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     # The arrays are small, and the tests already run one to a core.
     threadpool_limits(1)
+
+
+@pytest.fixture
+def registries():
+    """Forget whatever the test registers."""
+    from robustcheck import _registry, extend  # noqa: F401 (it creates the registries)
+
+    before = {kind: dict(added) for kind, added in _registry.additions().items()}
+    yield
+    _registry.adopt(before)

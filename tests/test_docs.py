@@ -7,9 +7,8 @@ import shutil
 import pytest
 
 import robustcheck as rc
-from robustcheck._claims.catalog import CHECKS
 from robustcheck._report import statements
-from robustcheck._subjects.claims import CLAIMS
+from robustcheck._subjects.claim import CHECKS, CLAIMS
 from tests.subjects.test_program_examples import require
 
 from .pages import ROOT, blocks, run_page

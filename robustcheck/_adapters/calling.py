@@ -4,16 +4,16 @@ import contextlib
 import copy
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from robustcheck._adapters import for_statsmodels
+from robustcheck._adapters.answers import Reading
 from robustcheck._arguments import InvalidArgument, show
-from robustcheck._losses.robust import LABELLED
 from robustcheck._measures.arithmetic import Array
-from robustcheck._subjects.claims.computes import Computes
 
 KEYWORDS = (
     "radius",
@@ -32,18 +32,28 @@ def is_estimator(fit: Any) -> bool:
     return callable(getattr(fit, "fit", None)) and not for_statsmodels.model_class(fit)
 
 
-def named_keywords(fit: Any, task: str, computes: Computes | None = None) -> frozenset[str]:
+@dataclass(frozen=True)
+class Calling:
+    """What a subject's function is given, and how its answer is read."""
+
+    arrays: tuple[str, ...]  # the names of its positional arguments
+    keywords: tuple[str, ...]  # those that it may name
+    read: Callable[[Any, tuple[Array, ...], Reading], Any]  # of the answer and those arrays
+    answer: str = "model"  # what it returns, in a word
+
+
+def named_keywords(fit: Any, calling: Calling, task: str) -> frozenset[str]:
     """Return the keywords that `fit` asks for, or raise if we could not call it."""
-    if computes is not None:
-        return _named(fit, task, *computes._parameters(task))
+    if calling.answer != "model":
+        return _named(fit, task, calling.arrays, calling.keywords)
     if for_statsmodels.model_class(fit):
-        for_statsmodels.require_usable(fit, task)
+        for_statsmodels.settings(fit)  # refuses a misspelt one
         return frozenset()
     if is_estimator(fit):
         return frozenset({"sample_weight"}).intersection(inspect.signature(fit.fit).parameters)
     if not callable(fit):
         raise InvalidArgument(f"fit={show(fit)} must be a function or a scikit-learn estimator.")
-    return _named(fit, task, ("X", "y") if task in LABELLED else ("X",), KEYWORDS)
+    return _named(fit, task, calling.arrays, calling.keywords)
 
 
 def _named(fit: Any, task: str, data: tuple[str, ...], offered: tuple[str, ...]) -> frozenset[str]:
@@ -112,16 +122,16 @@ def _seeded_copy(fit: Any, seed: int) -> Any:
     return estimator
 
 
-def guess_task(fit: Any) -> str | None:
-    """Return the task of a scikit-learn estimator or a statsmodels class, or else None."""
+def library_kind(fit: Any) -> str | None:
+    """Return what a library says that its estimator is, such as "regressor", or else None."""
     if for_statsmodels.model_class(fit):
-        return "classification" if for_statsmodels.is_binary(fit) else "regression"
+        return "classifier" if for_statsmodels.is_binary(fit) else "regressor"
     if hasattr(fit, "mahalanobis"):
-        return "covariance"
+        return "covariance estimator"
     if isinstance(fit, type) and is_estimator(fit):
         with contextlib.suppress(TypeError):  # it needs arguments
             fit = fit()
     kind = getattr(fit, "_estimator_type", None)  # all there was before scikit-learn 1.6
     if hasattr(fit, "__sklearn_tags__") and not isinstance(fit, type):
         kind = fit.__sklearn_tags__().estimator_type
-    return {"regressor": "regression", "classifier": "classification"}.get(str(kind))
+    return kind

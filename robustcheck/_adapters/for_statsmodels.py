@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from robustcheck._adapters.probing import NoOracle, departure
-from robustcheck._arguments import InvalidArgument, one_of
+from robustcheck._arguments import one_of
 from robustcheck._losses.model import Model
-from robustcheck._losses.robust import LABELLED
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import finite_array
 
@@ -34,7 +33,7 @@ def is_binary(fit: Any) -> bool:
     return _derives_from(model_class(fit), "BinaryModel") or _derives_from(family, "Binomial")
 
 
-def _settings(fit: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def settings(fit: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """Share the bound keywords out between the constructor and its `fit` method."""
     kind, given = model_class(fit), getattr(fit, "keywords", {})
     first, second = (
@@ -50,19 +49,9 @@ def _settings(fit: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     )
 
 
-def require_usable(fit: Any, task: str) -> None:
-    """Raise unless the model class, with its settings, can be fitted for `task`."""
-    tasks = ("classification",) if is_binary(fit) else LABELLED
-    if task not in tasks:
-        raise InvalidArgument(
-            f"task={task!r} does not suit {model_class(fit).__name__}; pass task={tasks[0]!r}."
-        )
-    _settings(fit)
-
-
 def as_function(fit: Any, *, constant: bool) -> Callable[[Array, Array], Any]:
     """Return a model class as a function of X and y."""
-    kind, binary, (for_model, for_fit) = model_class(fit), is_binary(fit), _settings(fit)
+    kind, binary, (for_model, for_fit) = model_class(fit), is_binary(fit), settings(fit)
 
     def function(X: Array, y: Array) -> Any:
         exog = np.insert(X, 0, 1, axis=1) if constant else X
@@ -76,13 +65,13 @@ def is_results(answer: Any) -> bool:
     return hasattr(answer, "params") and _derives_from(type(getattr(answer, "model", 0)), "Model")
 
 
-def read_results(results: Any, X: Array, task: str) -> Model:
+def read_results(results: Any, X: Array, classes: bool) -> Model:
     """Return the linear predictor of `results` in terms of the columns of `X`."""
     name, exog = type(results.model).__name__, np.asarray(results.model.exog, dtype=float)
     params = finite_array("params", results.params)
     if params.shape != exog.shape[1:]:
         raise NoOracle(f"the params of {name} are not one coefficient for each column")
-    if task == "regression":
+    if not classes:
         predicted = np.asarray(results.model.predict(params, exog), dtype=float)
         if departure(Model(params), exog, predicted, exog, "float64"):
             raise NoOracle(f"the predictions of {name} are not linear in its columns")

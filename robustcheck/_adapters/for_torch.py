@@ -70,10 +70,10 @@ def as_arrays(value: Any) -> Any:
     return (value.cpu().double() if value.is_floating_point() else value).numpy(force=True)
 
 
-def linear_parts(module: Any, task: str) -> Any:
+def linear_parts(module: Any, classes: bool) -> Any:
     """Return the weight and bias of a torch.nn.Linear. Two outputs are the logits of -1 and +1."""
     weight, bias = as_arrays(module.weight), as_arrays(module.bias)
-    if task == "classification" and len(weight) == 2:
+    if classes and len(weight) == 2:
         weight, bias = np.diff(weight, axis=0), None if bias is None else np.diff(bias)
     return weight[0] if len(weight) == 1 else weight, bias
 

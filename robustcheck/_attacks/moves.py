@@ -1,12 +1,12 @@
 """W-infinity attacks: every row moves a little."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from robustcheck._losses.robust import task_ball
+from robustcheck._attacks.attack import MOVE_ATTACKS, fixed
+from robustcheck._losses.labels import Labels, ball_for
 from robustcheck._measures.arithmetic import Array, norms, steepest
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.coupling import pull_inside
@@ -14,52 +14,61 @@ from robustcheck._measures.sample import Sample, points, with_points
 
 
 @dataclass(frozen=True)
-class _Scene:
-    table: Array  # the clean points
-    dim: int
-    uphill: Array  # for each row, the direction in which a plain fit's loss grows
+class MoveScene:
+    """What an attack that moves every row knows."""
+
+    clean: Sample
+    ball: WInf
+    labels: Labels
     rng: np.random.Generator
 
+    @property
+    def table(self) -> Array:
+        return points(self.clean)
 
-def _shift(scene: _Scene) -> Array:
+    def corrupted(self, directions: Array) -> Sample:
+        """Return the sample with each point moved in its direction to the edge of the ball."""
+        return move_along(self.clean, directions, self.ball)
+
+
+def _shift(scene: MoveScene) -> Array:
     return np.tile(scene.rng.normal(size=scene.table.shape[1]), (len(scene.table), 1))
 
 
-def _across_the_boundary(scene: _Scene) -> Array:
-    return scene.uphill
+def _across_the_boundary(scene: MoveScene) -> Array:
+    return _uphill(scene.clean, scene.labels)
 
 
-def _along_the_residual(scene: _Scene) -> Array:
+def _along_the_residual(scene: MoveScene) -> Array:
     """Hide each row's error, so that a wrong model looks better than it is."""
-    return -scene.uphill
+    return -_uphill(scene.clean, scene.labels)
 
 
-def _shrink(scene: _Scene) -> Array:
+def _shrink(scene: MoveScene) -> Array:
     """Pull the features inward and push the labels outward, which steepens a slope."""
     centred = scene.table - scene.table.mean(axis=0)
-    centred[:, : scene.dim] *= -1
+    centred[:, : scene.clean.dim] *= -1
     return centred
 
 
-def _corners(scene: _Scene) -> Array:
+def _corners(scene: MoveScene) -> Array:
     return scene.rng.normal(size=scene.table.shape)
 
 
-MOVE_ATTACKS: dict[str, Callable[[_Scene], Array]] = {
-    "shift": _shift,
-    "across-the-boundary": _across_the_boundary,
-    "along-the-residual": _along_the_residual,
-    "shrink-features": _shrink,
-    "corners": _corners,
-}
+MOVING = (
+    fixed("shift", _shift),
+    fixed("across-the-boundary", _across_the_boundary),
+    fixed("along-the-residual", _along_the_residual),
+    fixed("shrink-features", _shrink),
+    fixed("corners", _corners),
+)
 
 
 def move_rows(
-    clean: Sample, attack: str, ball: WInf, task: str, rng: np.random.Generator
+    clean: Sample, attack: str, ball: WInf, labels: Labels, rng: np.random.Generator
 ) -> Sample:
     """Return `clean` with every row moved to the edge of `ball` by the named attack."""
-    scene = _Scene(points(clean), clean.dim, _uphill(clean, task), rng)
-    return move_along(clean, MOVE_ATTACKS[attack](scene), task_ball(ball, task))
+    return next(MOVE_ATTACKS[attack].propose(MoveScene(clean, ball_for(ball, labels), labels, rng)))
 
 
 def move_along(clean: Sample, directions: Array, ball: WInf) -> Sample:
@@ -76,11 +85,12 @@ def move_along(clean: Sample, directions: Array, ball: WInf) -> Sample:
     return pull_inside(clean, moved, ball)
 
 
-def _uphill(clean: Sample, task: str) -> Array:
+def _uphill(clean: Sample, labels: Labels) -> Array:
+    """Return, for each row, the direction in which a plain fit's loss grows."""
     centred: Array = clean.X - clean.X.mean(axis=0)
     if clean.y is None:
         return centred
     y = clean.y - clean.y.mean()
     coef = np.linalg.lstsq(centred, y, rcond=None)[0]
-    wrong_way = clean.y if task == "classification" else np.where(y < centred @ coef, -1.0, 1.0)
+    wrong_way = clean.y if labels == "class" else np.where(y < centred @ coef, -1.0, 1.0)
     return np.outer(wrong_way, np.append(-coef, 1.0))

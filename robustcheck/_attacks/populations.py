@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, integer, one_of, share, show
-from robustcheck._losses.robust import task_ball
+from robustcheck._losses.labels import ball_for
+from robustcheck._losses.robust import LOSSES
 from robustcheck._measures.arithmetic import Array, norms, steepest
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.coupling import pull_inside
@@ -25,19 +26,20 @@ from robustcheck._measures.populations import (
 )
 from robustcheck._measures.sample import Sample, labels, points, with_points
 
+# Both tables go by the kind of labels.
 # tilt: make a wrong direction look predictive. worst: raise the loss of the true model.
 # shift: move every row the same way. shrink: move the features towards their centre.
 MOVES = {
-    "mean": ("shift", "worst", "shrink", "none"),
-    "regression": ("tilt", "worst", "shift", "shrink", "none"),
-    "classification": ("tilt", "worst", "shift", "none"),
+    "none": ("shift", "worst", "shrink", "none"),
+    "real": ("tilt", "worst", "shift", "shrink", "none"),
+    "class": ("tilt", "worst", "shift", "none"),
 }
 # far, leverage: a cluster 100 standard deviations out. near: the same at 5. remote: at 100,000.
 # band: rows that hide just behind the true boundary. labels: wrong labels on ordinary features.
 REPLACEMENTS = {
-    "mean": ("far", "near", "remote"),
-    "regression": ("leverage", "near", "remote", "labels"),
-    "classification": ("leverage", "near", "remote", "band", "labels"),
+    "none": ("far", "near", "remote"),
+    "real": ("leverage", "near", "remote", "labels"),
+    "class": ("leverage", "near", "remote", "band", "labels"),
 }
 _DISTANCES = {"near": 5.0, "remote": 1e5}
 _FAR = 100.0
@@ -68,9 +70,10 @@ def draw(
     if not isinstance(ball, WInf):
         raise InvalidArgument(f"ball={show(ball)} must be WInf(radius); for TV use fraction.")
     share("fraction", fraction)
-    one_of("move", move, MOVES[population.task])
-    one_of("replace", replace, REPLACEMENTS[population.task])
-    ball = task_ball(ball, population.task)
+    kind = LOSSES[population.task].labels
+    one_of("move", move, MOVES[kind])
+    one_of("replace", replace, REPLACEMENTS[kind])
+    ball = ball_for(ball, kind)
     clean = _clean_rows(population, rows, rng)
     # Stopping just short of the edge spares nearly every row the exact test of membership.
     steps = ball.radius * (1 - 2**-30) * _steps(population, clean, ball, move)

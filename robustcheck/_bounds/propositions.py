@@ -17,7 +17,7 @@ from robustcheck._arguments import InvalidArgument, number, share
 from robustcheck._bounds.classes import moment_constant
 from robustcheck._bounds.spectral import fourth_moment, normalised, root_mean_square
 from robustcheck._bounds.whitening import Whitened, design, product, whiten
-from robustcheck._losses.model import Model
+from robustcheck._losses.model import Model, Moments
 from robustcheck._measures.arithmetic import Array, Bracket, Lift, Number, norms, rounded
 from robustcheck._measures.integers import outward
 from robustcheck._measures.sample import Sample, labels, masses
@@ -160,15 +160,15 @@ def covariance_bounds(
     return _bracket(lower[0], upper[0], lift), _bracket(lower[1], upper[1], lift)
 
 
-def covariance_errors(clean: Sample, model: Model, lift: Lift = rounded) -> tuple[Bracket, Bracket]:
+def covariance_errors(
+    clean: Sample, model: Moments, lift: Lift = rounded
+) -> tuple[Bracket, Bracket]:
     """Bound ||Sigma^(-1/2) (location - mu)|| and ||I - Sigma^(-1/2) covariance Sigma^(-1/2)||.
 
     Sigma is the sample's covariance, divided by n and not by n - 1.
     """
-    if model.covariance is None:
-        raise InvalidArgument("The model has no covariance; return (location, covariance).")
     white = _require_white(clean, lift, intercept=True)
-    location = np.append(1.0, model.coef)[None]
+    location = np.append(1.0, model.location)[None]
     shift = product(lift, location, white.transform[:, 1:], origin=white.origin)
     axes = white.transform[1:, 1:]
     stretch = product(lift, axes.T, model.covariance, axes) - np.eye(clean.dim)

@@ -35,11 +35,11 @@ def sandwich(sample: Sample, model: Model, ball: WInf, lift: Lift = rounded) -> 
         scores, width = measure(sample.X, rounded)
         size = np.abs(sample.X) @ np.abs(model.coef) + abs(offset) + width
         nearest_tie = np.minimum(np.abs(scores), np.abs(np.abs(scores) - width))
-        doubtful = ~(nearest_tie > 4 * (sample.dim + 4) * np.spacing(size))
+        near_tie = ~(nearest_tie > 4 * (sample.dim + 4) * np.spacing(size))
         wrong, inside = y * scores <= 0, np.abs(scores) <= width
-    if doubtful.any():
-        scores, width = measure(sample.X[doubtful], precise)
-        wrong[doubtful], inside[doubtful] = y[doubtful] * scores <= 0, np.abs(scores) <= width
+    if near_tie.any():
+        scores, width = measure(sample.X[near_tie], precise)
+        wrong[near_tie], inside[near_tie] = y[near_tie] * scores <= 0, np.abs(scores) <= width
     weights = lift(masses(sample))
     error, band, total = (weights * wrong).sum(), (weights * inside).sum(), weights.sum()
     return Bracket(max(error, band) / total, min(total, error + band) / total)

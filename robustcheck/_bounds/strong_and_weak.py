@@ -6,15 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, one_of, rational, show
-from robustcheck._losses.robust import (
-    LOSS_TASKS,
-    as_model,
-    loss,
-    require_task_sample,
-    robust_loss,
-    task_ball,
-)
+from robustcheck._arguments import InvalidArgument, rational, show
+from robustcheck._losses.labels import ball_for, require_labels
+from robustcheck._losses.model import as_model
+from robustcheck._losses.robust import LOSSES, loss, loss_for, robust_loss
 from robustcheck._measures.arithmetic import Array, norms, precise
 from robustcheck._measures.balls import TV, WInf, require_ball
 from robustcheck._measures.bottleneck import wasserstein_inf
@@ -36,7 +31,7 @@ def strong_loss(clean: Sample, model: Any, test_ball: WInf | TV, *, task: str) -
     ----------
     Awasthi, Balakrishnan and Vijayaraghavan (2022), Definitions 2 and 28.
     """
-    require_task_sample("clean", clean, one_of("task", task, LOSS_TASKS))
+    loss_for(task, "clean", clean)
     return robust_loss(clean, model, require_ball("test_ball", test_ball), task=task)
 
 
@@ -64,10 +59,10 @@ def weak_loss(
     ----------
     Awasthi, Balakrishnan and Vijayaraghavan (2022), Definitions 14 and 29.
     """
-    require_task_sample("corrupted", corrupted, one_of("task", task, LOSS_TASKS))
+    robust = loss_for(task, "corrupted", corrupted)
     require_ball("train_ball", train_ball)
     require_ball("test_ball", test_ball)
-    fitted = as_model(model, corrupted.dim, task)
+    fitted = as_model(model, corrupted.dim, labelled=robust.labels != "none")
     if family is None:
         with np.errstate(over="ignore", invalid="ignore"):
             value = float(loss(task, corrupted, fitted, train_ball, test_ball))
@@ -89,7 +84,10 @@ def candidates(
     """Return the members of `family` that lie within `ball` of `corrupted`."""
     if not isinstance(family, Iterable):
         raise InvalidArgument(f"family={show(family)} must be a list of Samples, or None.")
-    members = [require_task_sample(f"family[{i}]", each, task) for i, each in enumerate(family)]
+    members = [
+        require_labels(f"family[{i}]", each, task, LOSSES[task].labels)
+        for i, each in enumerate(family)
+    ]
     for i, member in enumerate(members):
         if member.dim != corrupted.dim:
             raise InvalidArgument(
@@ -105,7 +103,7 @@ def _within(p: Sample, q: Sample, ball: WInf | TV, task: str) -> bool:
         return exact_total_variation(p, q) <= rational(ball.fraction)
     if ball.radius == 0:
         return exact_total_variation(p, q) == 0
-    ball = task_ball(ball, task)
+    ball = ball_for(ball, LOSSES[task].labels)
     if paired(p, q) and not rows_beyond(p, q, ball).any():
         return True
     if p.y is not None and q.y is not None and ball.moves == "features":

@@ -1,23 +1,55 @@
 """One input for an estimator, with the clean sample that it was made from."""
 
+import abc
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self
 
-from robustcheck._losses.robust import task_ball
-from robustcheck._measures.arithmetic import norms
+from robustcheck._losses.labels import ball_for
+from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.coupling import paired, rows_beyond
 from robustcheck._measures.sample import Sample, masses, points
+from robustcheck._registry import Registry
+from robustcheck._tasks.base import Task
+
+
+@dataclass(frozen=True)
+class Details:
+    """What one check's cases hold beside the rows. A file tells the kinds apart by their fields."""
+
+    @property
+    def variety(self) -> str:
+        """Words that set its failures apart from the check's others, in a baseline."""
+        return ""
+
+    def narrowed(self, *, rows: Any = None, columns: Any = None) -> Self:
+        """Return the details of a case that keeps only these rows, in order, or these columns."""
+        return self
+
+
+@dataclass(frozen=True)
+class Question(Details, abc.ABC):
+    """Details that the subject is given too, as one that is no estimator needs."""
+
+    @abc.abstractmethod
+    def arguments(self, case: "Case") -> tuple[tuple[Array, ...], dict[str, Any]]:
+        """Return the arrays that the subject is given, and the keywords that these details set."""
+
+    @abc.abstractmethod
+    def describe(self, case: "Case") -> str:
+        """Say what the function was given beside the rows."""
+
+
+DETAILS: Registry[type[Details]] = Registry("details", "_claims", "DETAILED", key="__name__")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
     """Row i of `sample` is row i of `clean`, moved by at most `train_radius` or `replaced`."""
 
-    task: str
+    task: Task
     clean: Sample
     sample: Sample
     replaced: tuple[int, ...] = ()
@@ -29,7 +61,8 @@ class Case:
     seed: int = 0
     family: str = ""
     attack: str = ""
-    details: Mapping[str, Any] = field(default_factory=dict)  # JSON values that one check needs
+    details: Details | None = None
+    form: str = ""  # how one fit gets its data: "refit", or a dtype for each array that it holds
 
     @property
     def radius(self) -> float:
@@ -43,7 +76,7 @@ class Case:
 
     def ball(self, radius: float) -> WInf:
         """Return the ball of this case's kind with the given radius."""
-        return task_ball(WInf(radius, norm=self.norm, moves=self.moves), self.task)
+        return ball_for(WInf(radius, norm=self.norm, moves=self.moves), self.task.labels)
 
 
 def is_coupled(case: Case) -> bool:
@@ -80,3 +113,12 @@ def keywords(case: Case) -> dict[str, Any]:
         "seed": case.seed,
         "sample_weight": masses(case.sample),
     }
+
+
+def arguments(case: Case) -> tuple[tuple[Array, ...], dict[str, Any]]:
+    """Return the arrays that any subject is given on `case`, and the keywords that it may name."""
+    if isinstance(case.details, Question):
+        data, told = case.details.arguments(case)
+        return data, keywords(case) | told
+    sample = case.sample
+    return (sample.X,) if sample.y is None else (sample.X, sample.y), keywords(case)

@@ -22,13 +22,14 @@ def family_names(setting: Setting, *, general: bool = False) -> tuple[str, ...]:
     return tuple(
         name
         for name, family in FAMILIES.items()
-        if (family.general or not general) and (setting.domain.extreme or not family.extreme)
+        if "general" in family.tags or not general
+        if setting.domain.extreme or "extreme" not in family.tags
     )
 
 
 def affordable_rows(setting: Setting) -> int:
     """Return the most rows to ask of any estimator. An exact classifier takes exponential time."""
-    return 16 if setting.task == "classification" and setting.data is None else MOST_ROWS
+    return 16 if setting.task.labels == "class" and setting.data is None else MOST_ROWS
 
 
 def choose_shape(
@@ -42,7 +43,7 @@ def choose_shape(
     """Return rows and columns. With `count`, there are rows enough for at least one outlier."""
     if setting.data is not None:
         return _own_shape(recipe, setting, setting.data, most_rows, count)
-    domain, shapes = setting.domain, FAMILIES[recipe.family].shapes
+    domain, shapes = setting.domain, FAMILIES[recipe.family]._shapes
     fewest, most, columns = shapes[recipe.size * len(shapes) // (MAX_SIZE + 1)]
     rng = generator(setting.seed, recipe.family, recipe.size, recipe.variant)
     if most < columns and most_columns >= 32 and domain.degenerate:
@@ -105,7 +106,7 @@ def clean_sample(
         rng = generator(setting.seed, recipe.size, recipe.variant)
         sample = own_data.subset(setting.data, shape[0], rng)
         usable = not general or in_general_position(sample)
-        return sample if usable else own_data.without_ties(sample, setting.task, rng)
+        return sample if usable else own_data.without_ties(sample, setting.task.labels, rng)
     single = setting.precision == "float32"
     # Larger offsets would merge rows, or all of them, when the subject rounds its input.
     largest_offset = (2.0**6 if general else 2.0**13) if single else math.inf

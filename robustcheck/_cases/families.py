@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from robustcheck._measures.arithmetic import Array
+from robustcheck._arguments import blaming
+from robustcheck._measures.arithmetic import Array, snapped
 from robustcheck._measures.sample import Sample
+from robustcheck._registry import Registry
+from robustcheck._tasks.base import Task, member
 
 Rng: TypeAlias = np.random.Generator
 # (rng, rows, dim, outliers) -> X
 Draw: TypeAlias = Callable[[Rng, int, int, int], Array]
-
-# Values lie on this binary grid, so moves, offsets and power-of-two scales round nothing.
-_GRID = 2.0**-16
 
 # (fewest rows, most rows, columns), simplest first
 _SMALL = (
@@ -42,14 +42,23 @@ _HIGH = ((32, 64, 8), (128, 256, 32), (256, 400, 64), (512, 600, 128))
 
 @dataclass(frozen=True)
 class Family:
-    """A kind of clean sample."""
+    """A kind of clean sample. `draw(rng, rows, dim, outliers)` gives its X, of about unit spread.
 
+    `outliers` is the number of rows that will be replaced. Checks choose families by their `tags`:
+
+    - "general": its rows are in general position.
+    - "long": it has hundreds of rows.
+    - "high": it has many columns, and rows enough for them.
+    - "changed": it is another one shifted, scaled or whitened, as a symmetry would make it.
+    - "extreme": it is outside the ordinary domain.
+    """
+
+    name: str
+    tags: frozenset[str]
     draw: Draw
-    shapes: tuple[tuple[int, int, int], ...] = _SMALL
-    general: bool = False  # whether its rows are in general position
-    scales: tuple[float, ...] = (1,)
-    offsets: tuple[float, ...] = (0,)
-    extreme: bool = False
+    _shapes: tuple[tuple[int, int, int], ...] = _SMALL
+    _scales: tuple[float, ...] = (1,)
+    _offsets: tuple[float, ...] = (0,)
 
 
 def _gaussian(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
@@ -94,7 +103,7 @@ def _constant(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
 
 
 def _collinear(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
-    table = _snap(rng.normal(size=(rows, dim)))
+    table = snapped(rng.normal(size=(rows, dim)))
     if dim > 1:
         table[:, -1] = -2 * table[:, 0] + rng.choice([0, 2.0**-5]) * rng.normal(size=rows)
     return table
@@ -141,32 +150,43 @@ def _whitened(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
     return white
 
 
-FAMILIES = {
-    "gaussian": Family(_gaussian, general=True),
-    "two-point": Family(_two_point),
-    "skewed": Family(_skewed, general=True),
-    "rescaled": Family(_skewed, general=True, scales=(2.0**-13, 2.0**13, 2.0**-13, 2.0**-7)),
-    "anisotropic": Family(_anisotropic, _SEVERAL, general=True),
-    "tied": Family(_tied),
-    "offset": Family(_skewed, general=True, offsets=(2.0**13, -(2.0**13), 2.0**7)),
-    "leverage": Family(_leverage, general=True),
-    "long": Family(_drifting, _LONG, general=True),
-    "wide": Family(_gaussian, _WIDE),
-    "heavy-tailed": Family(_heavy_tailed, general=True),
-    "collinear": Family(_collinear, _SEVERAL),
-    "indicator": Family(_indicator, _SEVERAL),
-    "constant": Family(_constant),
-    "sparse": Family(_sparse, _HIGH),
-    "spiked": Family(_spiked, _HIGH),
-    "whitened": Family(_whitened, _HIGH, general=True),
-    "extreme-scale": Family(_skewed, general=True, scales=(2.0**-90, 2.0**90), extreme=True),
-    "extreme-offset": Family(_skewed, general=True, offsets=(2.0**33, -(2.0**33)), extreme=True),
-}
+def _family(name: str, draw: Draw, *tags: str, **sizes: Any) -> Family:
+    return Family(name, frozenset(tags), draw, **{f"_{key}": each for key, each in sizes.items()})
+
+
+_CHANGED = ("general", "changed")
+DRAWN = (
+    _family("gaussian", _gaussian, "general"),
+    _family("two-point", _two_point),
+    _family("skewed", _skewed, "general"),
+    _family("rescaled", _skewed, *_CHANGED, scales=(2.0**-13, 2.0**13, 2.0**-13, 2.0**-7)),
+    _family("anisotropic", _anisotropic, "general", shapes=_SEVERAL),
+    _family("tied", _tied),
+    _family("offset", _skewed, *_CHANGED, offsets=(2.0**13, -(2.0**13), 2.0**7)),
+    _family("leverage", _leverage, "general"),
+    _family("long", _drifting, "general", "long", shapes=_LONG),
+    _family("wide", _gaussian, shapes=_WIDE),
+    _family("heavy-tailed", _heavy_tailed, "general"),
+    _family("collinear", _collinear, shapes=_SEVERAL),
+    _family("indicator", _indicator, shapes=_SEVERAL),
+    _family("constant", _constant),
+    _family("sparse", _sparse, "high", shapes=_HIGH),
+    _family("spiked", _spiked, "high", shapes=_HIGH),
+    _family("whitened", _whitened, *_CHANGED, "high", shapes=_HIGH),
+    _family("extreme-scale", _skewed, *_CHANGED, "extreme", scales=(2.0**-90, 2.0**90)),
+    _family("extreme-offset", _skewed, *_CHANGED, "extreme", offsets=(2.0**33, -(2.0**33))),
+)
+FAMILIES: Registry[Family] = Registry("family", "_cases", "DRAWN")
+
+
+def is_tagged(name: str, tag: str) -> bool:
+    """Return whether `name` is a family with this tag. The user's own data has none."""
+    return name in FAMILIES and tag in FAMILIES[name].tags
 
 
 def draw_clean(
     family: Family,
-    task: str,
+    task: Task,
     rng: Rng,
     shape: tuple[int, int],
     *,
@@ -176,49 +196,19 @@ def draw_clean(
     largest_offset: float = np.inf,
 ) -> Sample:
     """Draw a clean sample. `blur` breaks ties and lost rank; `noisy` rules out an exact fit."""
-    X = family.draw(rng, *shape, outliers)
-    if blur and not family.general:
+    with blaming(f"The family {family.name}"):
+        X = np.reshape(family.draw(rng, *shape, outliers), shape)
+    if blur and "general" not in family.tags:
         X = X + rng.normal(size=shape) / 128
-    X = _snap(X)
-    if task == "regression":
-        X = np.column_stack([X, _responses(X, rng, noisy=noisy or blur)])
-    scale, offset = rng.choice(family.scales), rng.choice(family.offsets)
+    X = snapped(X)
+    if task.labels == "real":
+        X = np.column_stack([X, member(task.draw_labels)(X, rng, noisy=noisy or blur)])
+    scale, offset = rng.choice(family._scales), rng.choice(family._offsets)
     if (scale, offset) != (1, 0):
         # A unit spread keeps these cases just inside the limits of the domain.
         deviations = np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
-        X = _snap((X - X.mean(axis=0)) / deviations + rng.uniform(-1, 1, X.shape[1]))
+        X = snapped((X - X.mean(axis=0)) / deviations + rng.uniform(-1, 1, X.shape[1]))
     table = (X + np.clip(offset, -largest_offset, largest_offset)) * scale
-    if task == "regression":
+    if task.labels == "real":
         return Sample(table[:, :-1], table[:, -1])
-    return Sample(table, _classes(X, rng) if task == "classification" else None)
-
-
-def _snap(values: Array) -> Array:
-    return np.round(values / _GRID) * _GRID + 0.0  # adding 0.0 turns -0.0 into 0.0
-
-
-def _responses(X: Array, rng: Rng, *, noisy: bool) -> Array:
-    rows, dim = X.shape
-    coef = rng.choice([-2, -1, -0.5, 0.5, 1, 3], dim) * (rng.random(dim) < 0.8)
-    noises = [
-        rng.normal(size=rows),
-        rng.normal(size=rows) / 8,
-        rng.lognormal(size=rows) - 1,
-        rng.normal(size=rows) * np.linspace(0.25, 3, rows),
-        np.zeros(rows),
-    ]
-    noise = noises[rng.integers(len(noises) - noisy)]
-    # Labels in other units than the features make every coefficient large.
-    gain = 1 if noisy else rng.choice([1, 1, 1, 1, 1, 256])
-    return gain * _snap(X @ coef + rng.choice([0, 0, 2]) + noise)
-
-
-def _classes(X: Array, rng: Rng) -> Array:
-    rows = len(X)
-    centred = (X - np.median(X, axis=0)) if rng.random() < 0.5 else X
-    y = np.where(centred @ rng.normal(size=X.shape[1]) > 0, 1.0, -1.0)
-    # Few flips on long samples keep the exact optimum within reach.
-    y[rng.permutation(rows)[: rng.integers(min(rows // 3, 3) + 1)]] *= -1
-    if np.ptp(y) == 0 and rows > 1:
-        y[rng.integers(rows)] *= -1
-    return y
+    return Sample(table, task.draw_labels(X, rng, noisy=noisy) if task.draw_labels else None)

@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, show
-from robustcheck._losses.robust import LABELLED, require_task_sample
+from robustcheck._losses.labels import Labels, require_labels
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses, points, take, with_points
+from robustcheck._tasks.base import Task
 
 FAMILY = "your"
 MAX_ROWS = 2_000_000
@@ -44,9 +45,9 @@ class Cells:
             raise InvalidArgument(f"{self.source} has {rows} rows and {columns} feature columns.")
         return np.column_stack([self._numbers(column) for _, column in frame.items()])
 
-    def labels(self, column: Any, task: str) -> Array:
+    def labels(self, column: Any, kind: Labels) -> Array:
         """Return the labels. Of two classes, the one that sorts first becomes -1."""
-        if task != "classification":
+        if kind != "class":
             return self._numbers(column)
         self._refuse_missing(column)
         if np.isnan(self._parse(column)).all():
@@ -130,7 +131,7 @@ def as_frame(name: str, values: Any) -> Any:
     return pd.DataFrame(table)
 
 
-def as_clean_sample(data: Any, task: str, *, private: bool = False) -> Sample:
+def as_clean_sample(data: Any, task: Task, *, private: bool = False) -> Sample:
     """Read a Sample, an array or data frame X, or a pair (X, y), as a sample for `task`.
 
     Rows are matched by position. With `private`, no message quotes a value.
@@ -141,11 +142,11 @@ def as_clean_sample(data: Any, task: str, *, private: bool = False) -> Sample:
             raise InvalidArgument(
                 "data has weights, but outliers are counted in rows; repeat the rows."
             )
-        return require_task_sample("data", Sample(data.X, data.y), task)
+        return require_labels("data", Sample(data.X, data.y), task.name, task.labels)
     pair = isinstance(data, tuple) and len(data) == 2
-    if pair != (task in LABELLED):
-        wanted = "(X, y)" if task in LABELLED else "X alone"
-        raise InvalidArgument(f"data must be {wanted} for task={task!r}, or a Sample.")
+    if pair != (task.labels != "none"):
+        wanted = "X alone" if pair else "(X, y)"
+        raise InvalidArgument(f"data must be {wanted} for task={task.name!r}, or a Sample.")
     X = Cells("X", private).features(as_frame("X", data[0] if pair else data))
     if not pair:
         return Sample(X)
@@ -154,7 +155,7 @@ def as_clean_sample(data: Any, task: str, *, private: bool = False) -> Sample:
         raise InvalidArgument(
             f"y has shape {y.shape}, but X has {len(X)} rows; pass one label for each row."
         )
-    return Sample(X, Cells("y", private).labels(y.iloc[:, 0], task))
+    return Sample(X, Cells("y", private).labels(y.iloc[:, 0], task.labels))
 
 
 def subset(data: Sample, rows: int, rng: np.random.Generator) -> Sample:
@@ -162,12 +163,12 @@ def subset(data: Sample, rows: int, rng: np.random.Generator) -> Sample:
     return data if rows >= data.rows else take(data, np.sort(rng.choice(data.rows, rows, False)))
 
 
-def without_ties(sample: Sample, task: str, rng: np.random.Generator) -> Sample:
+def without_ties(sample: Sample, kind: Labels, rng: np.random.Generator) -> Sample:
     """Move each value by about 1% of its column's spread, for claims that ties would void."""
     table = points(sample)
     noise = (
         rng.normal(size=table.shape) * np.where(np.ptp(table, axis=0), table.std(axis=0), 1) / 128
     )
-    if task == "classification":
+    if kind == "class":
         noise[:, -1] = 0
     return with_points(sample, table + noise)

@@ -1,15 +1,18 @@
 """A recipe is a few small ordered choices. A space lists recipes and builds their cases."""
 
 import itertools
+import math
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from robustcheck._cases.case import Case
 from robustcheck._measures.sample import Sample
+from robustcheck._registry import is_foreign
 from robustcheck._subjects.domain import Domain
+from robustcheck._tasks.base import Task
 
 # The choices run from 0 to these. Hypothesis mixes constants from the user's modules into draws
 # from larger ranges, and the same seed would no longer give the same cases.
@@ -34,7 +37,7 @@ class Recipe:
 class Setting:
     """What the cases must suit: the subject's side of things, and the seed of the run."""
 
-    task: str
+    task: Task
     domain: Domain = Domain()  # noqa: RUF009 (it is frozen)
     precision: str = "float64"
     weighted: bool = False
@@ -45,11 +48,14 @@ class Setting:
 
 @dataclass(frozen=True)
 class Space:
-    """Every family against every attack. `build` gives a recipe's cases: one, or a short scan."""
+    """Every family against every attack.
+
+    `build` gives a recipe's cases: one, or a short scan. A generator is sent `Feedback` on each.
+    """
 
     families: Sequence[str]
     attacks: Sequence[str]
-    build: Callable[[Recipe], Sequence[Case]]
+    build: Callable[[Recipe], Iterable[Case]]
     fits: int  # its budget under the "ci" profile
 
 
@@ -84,3 +90,16 @@ def sweep(space: Space, seed: int) -> Iterator[Recipe]:
             for index, family in enumerate(space.families):
                 attack = space.attacks[(turn + index * stride) % rounds]
                 yield Recipe(family, attack, *plans[family][turn].tolist())
+
+
+def by_origin(space: Space) -> Iterator[Space]:
+    """Give other packages' attacks and families fits of their own, so that ours lose no case."""
+    families, attacks = (
+        [[name for name in names if is_foreign(name) == foreign] for foreign in (False, True)]
+        for names in (space.families, space.attacks)
+    )
+    pairs = len(families[0]) * len(attacks[0]) or 1
+    for these, those in itertools.product(families, attacks):
+        if these and those:
+            share = min(1, len(these) * len(those) / pairs)
+            yield Space(these, those, space.build, math.ceil(space.fits * max(share, 1 / 4)))

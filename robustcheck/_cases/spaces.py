@@ -2,31 +2,29 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from robustcheck._attacks.moves import MOVE_ATTACKS, move_along, move_rows
-from robustcheck._attacks.outliers import outlier_attacks, replace_rows
+from robustcheck._attacks.attack import MOVE_ATTACKS, OUTLIER_ATTACKS, outlier_attacks
+from robustcheck._attacks.moves import move_along, move_rows
+from robustcheck._cases.attacking import Attacked, attacked, with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import MOST_ROWS, choose_shape, clean_sample, family_names
+from robustcheck._cases.families import is_tagged
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
-from robustcheck._cases.tight import INSTANCES, spell_out
-from robustcheck._measures.sample import Sample, labels
-from robustcheck._subjects.domain import ORDINARY_DISTANCE, measured_columns, spread
+from robustcheck._losses.tight import spell_out
+from robustcheck._measures.arithmetic import spread
+from robustcheck._measures.sample import Sample
+from robustcheck._subjects.domain import ORDINARY_DISTANCE
+from robustcheck._tasks.base import member, unit_of
 
 # The total radius in spreads. Near 0 every estimator looks wrong by rounding alone.
 _RADII = (1 / 16, 1 / 8, 1 / 4, 1 / 4, 1 / 2, 1, 1, 2)
 _TRAIN_SHARES = (1 / 2, 1 / 2, 1 / 4, 3 / 4, 1 / 16, 1 / 8)
 # Most faults need the full count of outliers; some show only with fewer.
 _SPENT = (1, 1, 1, 1, 1, 1, 1 / 2, 0)
-
-
-def unit_of(clean: Sample, task: str) -> float:
-    """Return the length against which radii and distances are measured."""
-    table = measured_columns(clean, task)
-    return spread(table) or float(np.abs(table).max()) or 1.0
 
 
 def furthest(setting: Setting, unit: float) -> float:
@@ -42,9 +40,9 @@ def moved_space(
     """Return the cases in which every row moves within a W-infinity ball."""
     # Several checks ask for the same cases. The user's own data can be too large to keep.
     case = _remembered if setting.data is None else _moved_case
-    tight = setting.task in INSTANCES and setting.domain.degenerate and not setting.data
+    tight = setting.task._robust and setting.domain.degenerate and not setting.data
     return Space(
-        ("tight",) * tight + family_names(setting),
+        ("tight", *family_names(setting)) if tight else family_names(setting),
         tuple(MOVE_ATTACKS),
         lambda recipe: [case(recipe, setting, tuple(norms), moves)],
         fits,
@@ -56,14 +54,16 @@ def _moved_case(recipe: Recipe, setting: Setting, norms: Sequence[float], moves:
     rng = generator(setting.seed, recipe.family, recipe.attack, recipe.variant)
     norm = norms[recipe.variant % len(norms)]
     if recipe.family == "tight":
-        instances = INSTANCES[task]
+        instances = member(task._robust).tight
         instance = instances[list(MOVE_ATTACKS).index(recipe.attack) % len(instances)]
-        clean, directions = spell_out(instance, task, setting.domain.min_rows)
+        clean, directions = spell_out(
+            instance, setting.domain.min_rows, labelled=task.labels != "none"
+        )
         train_radius, test_radius = instance.train_radius, instance.test_radius
     else:
         clean = _weighted(_moved_clean(recipe, setting), setting, rng)
         radius = 2.0 ** round(math.log2(spread(clean.X) or 1))
-        radius *= pick(_RADII, recipe.strength, MAX_LEVEL) / (1 if task == "mean" else 2)
+        radius *= pick(_RADII, recipe.strength, MAX_LEVEL) / (1 if task._location else 2)
         train_radius = radius * pick(_TRAIN_SHARES, recipe.split, MAX_LEVEL)
         test_radius = radius - train_radius
     case = replace(
@@ -76,19 +76,19 @@ def _moved_case(recipe: Recipe, setting: Setting, norms: Sequence[float], moves:
     ball = case.ball(train_radius)
     if recipe.family == "tight":
         return replace(case, sample=move_along(clean, directions, ball), attack="planted")
-    return replace(case, sample=move_rows(clean, recipe.attack, ball, task, rng))
+    return replace(case, sample=move_rows(clean, recipe.attack, ball, task.labels, rng))
 
 
 _remembered = functools.lru_cache(maxsize=512)(_moved_case)
 
 
 def _moved_clean(recipe: Recipe, setting: Setting) -> Sample:
-    if setting.task != "classification":
+    if setting.task.labels != "class":
         return clean_sample(recipe, setting, choose_shape(recipe, setting, most_columns=32))
     # The exact 0/1 optimum takes exponential time, for us and for a correct subject.
     # In one column it is a threshold, which is quick to find.
     longest = 200 if setting.domain.max_dim == 1 else 32
-    rows, columns = (longest, 2) if recipe.family == "long" else (14, 4)
+    rows, columns = (longest, 2) if is_tagged(recipe.family, "long") else (14, 4)
     shape = choose_shape(recipe, setting, most_rows=rows, most_columns=columns)
     return clean_sample(recipe, setting, shape)
 
@@ -131,20 +131,6 @@ def unattacked_case(
     return plain_case(recipe, setting, clean), outliers
 
 
-def with_outliers(
-    case: Case, attack: str, outliers: int, distance: float, *, labels_only: bool = False
-) -> Case:
-    """Return `case` with rows replaced. The same case gets the same rows at every distance."""
-    rng = generator(case.seed, attack)
-    unit = unit_of(case.clean, case.task)
-    sample, replaced = replace_rows(
-        case.sample, attack, outliers, case.task, rng, distance=distance, unit=unit
-    )
-    if labels_only:
-        sample = Sample(case.sample.X, labels(sample))
-    return replace(case, sample=sample, replaced=replaced)
-
-
 def replaced_space(
     setting: Setting,
     count: Callable[[int, int], int],
@@ -157,7 +143,7 @@ def replaced_space(
 ) -> Space:
     """Return the cases in which up to `count(rows, dim)` rows are replaced, near or far."""
 
-    def build(recipe: Recipe) -> list[Case]:
+    def build(recipe: Recipe) -> Attacked:
         case, outliers = unattacked_case(
             recipe, setting, count, general=general, most_rows=most_rows, most_columns=most_columns
         )
@@ -165,27 +151,30 @@ def replaced_space(
         distances = dict.fromkeys(
             min(each, limit) for each in _distances(recipe, setting, case.clean)
         )
-        return [with_outliers(case, recipe.attack, outliers, distance) for distance in distances]
+        for distance in distances:
+            yield from attacked(case, recipe.attack, outliers, distance)
 
-    return Space(family_names(setting, general=general), outlier_attacks(setting.task), build, fits)
+    return Space(
+        family_names(setting, general=general), outlier_attacks(setting.task.labels), build, fits
+    )
 
 
 def widest_space(setting: Setting, count: Callable[[int, int], int], *, fits: int) -> Space:
     """Return the cases with the most columns and outliers, under attacks that hide in the bulk."""
     whole = replaced_space(setting, count, fits=fits)
 
-    def build(recipe: Recipe) -> Sequence[Case]:
+    def build(recipe: Recipe) -> Iterable[Case]:
         return whole.build(replace(recipe, size=MAX_SIZE, split=0))
 
     families = whole.families if setting.data else ("whitened", "spiked", "sparse")
-    return Space(families, ("tail-deletion", "edge", "shell"), build, fits)
+    return Space(families, outlier_attacks(setting.task.labels, "hidden"), build, fits)
 
 
 def _distances(recipe: Recipe, setting: Setting, clean: Sample) -> list[float]:
     unit = unit_of(clean, setting.task)
     limit = furthest(setting, unit)
     typical = math.sqrt(clean.dim) * unit  # the distance of a clean row from the centre
-    if recipe.attack == "tail-deletion":
+    if "scan" in OUTLIER_ATTACKS[recipe.attack].tags:
         # The worst place is just inside whatever the estimator rejects, which we must scan for.
         stretch = 2 ** (recipe.strength / (MAX_LEVEL + 1) / 2)
         near = [typical * stretch * factor for factor in (0.7, 1, 1.4, 2, 2.8)]
@@ -205,4 +194,14 @@ def composed_space(setting: Setting, norms: Sequence[float], *, fits: int) -> Sp
         case = with_outliers(case, recipe.attack, case.clean.rows // 4, distance)
         return [replace(case, attack=f"{move} and {recipe.attack}")]
 
-    return Space(moved.families, outlier_attacks(setting.task), build, fits)
+    return Space(moved.families, outlier_attacks(setting.task.labels), build, fits)
+
+
+def clean_space(setting: Setting, *, fits: int) -> Space:
+    """Return the cases in which nothing is corrupted."""
+
+    def build(recipe: Recipe) -> list[Case]:
+        clean = clean_sample(recipe, setting, choose_shape(recipe, setting))
+        return [plain_case(recipe, setting, clean)]
+
+    return Space(family_names(setting), ("none",), build, fits)

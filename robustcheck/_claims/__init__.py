@@ -1,1 +1,1 @@
-"""One module for each family of statements."""
+"""One module for each claim, with its checks and their cases."""

@@ -3,23 +3,27 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from robustcheck._arguments import InvalidArgument, blaming, show
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._losses.model import Model
+from robustcheck._cases.spaces import clean_space, replaced_space
+from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import Bracket, Lift, Number, rounded
-from robustcheck._subjects.claim import Claim, OutlierClaim
-from robustcheck._subjects.subject import Subject
+from robustcheck._registry import is_foreign
+from robustcheck._subjects.claim import Claim
+from robustcheck._subjects.subject import Subject, calling_claim, calling_of, task_of
 
 # Correct but loosely converged solvers often miss 1e-6, and were never seen to miss this.
 RTOL = 1e-3
 
 
 @dataclass(frozen=True)
-class Terms:
+class Context:
     """What a case is judged by."""
 
     subject: Subject
@@ -34,19 +38,23 @@ class Terms:
     def outliers(self, rows: int, dim: int) -> int:
         """Return the most rows that this claim, or else any of the subject's, lets us replace."""
         claims = self.subject.claims if self.claim is None else [self.claim]
-        task = self.subject.task
-        counts = [each._count(rows, dim, task) for each in claims if isinstance(each, OutlierClaim)]
-        return max(counts, default=0)
+        return max((each._count(rows, dim, task_of(self.subject)) for each in claims), default=0)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The two sides of `observed <= allowed`, with every tolerance already in `allowed`."""
+    """The two sides of `observed <= allowed`, with every tolerance already in `allowed`.
+
+    `formula(lift=...)` computes the left side from samples, models and numbers, and a stand-alone
+    script copies its source. So does `bound`, where the right side depends on a fit.
+    """
 
     quantity: str
     observed: Bracket
     allowed: Bracket
     note: str = ""
+    formula: "partial[Any] | None" = None
+    bound: "partial[Any] | None" = None
 
     @property
     def violated(self) -> bool:
@@ -79,39 +87,131 @@ def bracket(lower: Number, upper: Number = None) -> Bracket:
     return Bracket(float(lower), float(lower if upper is None else upper))
 
 
+def compared(
+    context: Context,
+    quantity: str,
+    formula: "partial[Any]",
+    allowed: "Bracket | partial[Any] | Number",
+    note: str = "",
+) -> Comparison:
+    """Evaluate `formula`, and `allowed` if it is one too. Each side is a number or a bracket."""
+    bound = allowed if isinstance(allowed, partial) else None
+    sides = formula(lift=context.lift), bound(lift=context.lift) if bound else allowed
+    left, right = (
+        bracket(side.lower, side.upper) if isinstance(side, Bracket) else bracket(side)
+        for side in sides
+    )
+    return Comparison(quantity, left, right, note, formula, bound)
+
+
 def worst(comparisons: Iterable[Comparison]) -> Comparison:
     """Return the comparison that decides a case in which all of them must hold."""
     return max(comparisons, key=lambda each: (each.violated, not each.holds, each.ratio))
 
 
+@dataclass(frozen=True)
+class Fit:
+    """A case for another subject than the one under test, such as a reference."""
+
+    subject: Subject
+    case: Case
+
+
+def usual_spaces(context: Context, setting: Setting) -> list[Space]:
+    """Return cases with as many replaced rows as the claim allows, which may be none."""
+    if not getattr(context.claim, "fraction", 0):
+        return [clean_space(setting, fits=150)]
+    return [replaced_space(setting, context.outliers, fits=400, general=setting.task._general)]
+
+
+def within_the_fraction(case: Case, context: Context) -> bool:
+    """Return whether nothing was done to the rows but to replace as many as the claim allows."""
+    return not case.radius and len(case.replaced) <= context.outliers(*case.clean.X.shape)
+
+
+def why_unasked(case: Case, subject: Subject) -> str:
+    """Say why `subject` cannot be called on `case`, or return the empty string."""
+    claim, asked = calling_claim(subject), getattr(case.details, "computes", "model")
+    if asked != calling_of(subject).answer:
+        wanted = (
+            "an estimator" if asked == "model" else f"a subject that claims Computes({asked!r})"
+        )
+        return f"The case is for {wanted}, which {subject.name} is not."
+    return claim._why_unasked(case, subject) if claim else ""
+
+
+def is_estimator_with_loss(subject: Subject, claim: Claim | None) -> bool:
+    """Return whether the subject returns models whose robust loss is known."""
+    return task_of(subject)._robust is not None and calling_claim(subject) is None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    """One statement about an estimator, and how to test it."""
+    """One statement about an estimator, and how to test it.
 
-    id: str  # never changes: users select by it, and stored files name it
-    kind: Literal["contract", "claim", "theorem", "measurement"]
-    source: str  # where the statement comes from
+    Parameters
+    ----------
+    id
+        Users select by it, and stored files name it, so it never changes.
+    claims
+        The kinds of claim that it tests.
+    statement
+        What it checks, in a line.
+    judge
+        `(case, models, context)` gives `(observed, allowed)`, and the case fails if the first is
+        larger; or None if the statement says nothing there. `models[0]` is the fit to
+        `case.sample`. It must be pure, and leave the subject room for rounding.
+    """
+
+    id: str
+    claims: tuple[type[Claim], ...] = ()
     statement: str
-    failure: str  # what a failure means
-    tasks: tuple[str, ...]
-    spaces: Callable[[Terms, Setting], Sequence[Space]]
-    # Gets one model for each of `fits`. The contract has none: the engine holds every fit to it.
-    judge: Callable[[Case, Sequence[Model], Terms], Judgement] | None
-    claims: tuple[type[Claim], ...] = ()  # the kinds of claim that it is for
-    applies: Callable[[Terms], bool] = lambda terms: True
-    # What a case must satisfy, beyond its coupling and the domain, for the statement to bind.
-    premise: Callable[[Case, Terms], bool] = lambda case, terms: True
-    fits: Callable[[Case], Sequence[Case]] = lambda case: [case]
-    # For a statement about sampled data: the same experiment on a fresh sample from this seed.
-    redraw: Callable[[Case, int], Case] | None = None
-    reducible: bool = True
-    most_success: float = 1  # below 1 if a correct estimator can fail one trial by chance
-    recheck: str = "rechecked in high precision"
-    # The claim with each function replaced by its value on the case, as a file must hold it.
-    pin: Callable[[Case, Any], Claim] = lambda case, claim: claim._evaluated(
-        *case.sample.X.shape, len(case.replaced)
-    )
+    # The contract has none: the engine holds every fit to it.
+    judge: Callable[[Case, Sequence[Any], Context], Any] | None
 
-    def repeat(self, case: Case, seed: int) -> Case:
+    # The rest is not public.
+    _kind: Literal["contract", "claim", "theorem", "measurement"] = "claim"
+    _source: str = ""  # where the statement comes from
+    _failure: str = "The claim is false."  # what a failure means
+    _spaces: Callable[[Context, Setting], Sequence[Space]] = usual_spaces
+    _applies: Callable[[Subject, Any], bool] = lambda subject, claim: True
+    # What a case must satisfy, beyond its coupling and the domain, for the statement to bind.
+    _premise: Callable[[Case, Context], bool] = within_the_fraction
+    # The judge gets one model for each of these.
+    _fits: Callable[[Case, Context], Sequence[Case | Fit]] = lambda case, context: [case]
+    # For a statement about sampled data: the same experiment on a fresh sample from this seed.
+    _redraw: Callable[[Case, int], Case] | None = None
+    _reducible: bool = True
+    _most_success: float = 1  # below 1 if a correct estimator can fail one trial by chance
+    _recheck: str = "by its own judge, in floating point"
+
+    def _repeat(self, case: Case, seed: int) -> Case:
         """Return another independent run of the same experiment."""
-        return self.redraw(case, seed) if self.redraw else replace(case, seed=seed)
+        return self._redraw(case, seed) if self._redraw else replace(case, seed=seed)
+
+    def _judged(self, case: Case, models: Sequence[Any], context: Context) -> Judgement:
+        """Run the judge, and blame it for anything but a verdict."""
+        assert self.judge is not None
+        with np.errstate(all="ignore"), blaming(f"The judge of {self.id}"):
+            shown = list(map(as_answer, models)) if is_foreign(self.id) else models
+            verdict = self.judge(case, shown, context)
+        if isinstance(verdict, Comparison | NotApplicable):
+            return verdict
+        if verdict is None:
+            return NotApplicable("its judge has nothing to say")
+        try:
+            observed, allowed = map(float, verdict)
+        except (TypeError, ValueError):
+            observed = allowed = math.nan
+        if math.isnan(observed) or math.isnan(allowed):
+            raise InvalidArgument(
+                f"The judge of {self.id} returned {show(verdict)}; it must return two numbers "
+                "(observed, allowed), neither of them NaN, or else None."
+            )
+        if allowed == math.inf:
+            return NotApplicable("the bound is infinite")
+        return Comparison("value", bracket(observed), bracket(allowed))
+
+
+# Our own formulas take a `lift`.
+own_check = partial(Check, _recheck="rechecked in high precision")

@@ -3,11 +3,14 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, show
+from robustcheck._arguments import InvalidArgument, number, show
+from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import (
     MOST_ROWS,
@@ -18,115 +21,84 @@ from robustcheck._cases.clean import (
     in_general_position,
 )
 from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, pick
-from robustcheck._cases.spaces import plain_case, unit_of, with_outliers
-from robustcheck._claims.check import Check, Comparison, Judgement, NotApplicable, Terms, bracket
-from robustcheck._losses.model import Model, as_answer, describe_model
-from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import Sample, labels
-from robustcheck._subjects.claim import evaluate
-from robustcheck._subjects.claims.behaviour import Minimizes
-from robustcheck._subjects.domain import spread
+from robustcheck._cases.spaces import plain_case
+from robustcheck._claims.check import (
+    Context,
+    Judgement,
+    NotApplicable,
+    compared,
+    own_check,
+)
+from robustcheck._losses.model import as_answer
+from robustcheck._measures.arithmetic import Array, Lift, spread
+from robustcheck._measures.sample import Sample
+from robustcheck._subjects.claim import Claim, evaluate
+from robustcheck._tasks.base import member, plain_like, unit_of
+from robustcheck._tasks.frames import Frame
 
 _EVALUATIONS = 40  # of the local search, for each of up to a dozen parameters
 
 
-def objective_of(claim: Minimizes, sample: Sample, model: Model) -> float:
+@dataclass(frozen=True)
+class Minimizes(Claim):
+    """No rival that we find has a value of `objective(sample, model)` lower by over `rtol` of it.
+
+    `sample` is a `Sample`. `model` is an array, `(coef, intercept)` if the fit has an intercept,
+    or `(location, covariance)`.
+    """
+
+    objective: Callable[[Any, Any], float]
+    _: KW_ONLY
+    rtol: float = 1e-3
+
+    name = "minimizes"
+    needs = ("_frame",)
+    _functions = ("objective",)
+
+    def __post_init__(self) -> None:
+        if not callable(self.objective):
+            raise InvalidArgument(
+                f"objective={show(self.objective)} must be a function of (sample, model); "
+                "on the command line, name it as module:function."
+            )
+        number("rtol", self.rtol, at_least=0, below=1)
+
+
+def objective_of(objective: Callable[..., Any], sample: Sample, model: Any) -> float:
     """Return the user's objective at `model`."""
     with warnings.catch_warnings(action="ignore"):
-        value = evaluate("objective", claim.objective, sample, as_answer(model))
+        value = evaluate("objective", objective, sample, as_answer(model))
     try:
         return float(np.asarray(value).item())
     except (TypeError, ValueError):
         raise InvalidArgument(f"The objective returned {show(value)}, not one number.") from None
 
 
-@dataclass(frozen=True)
-class _Frame:
-    """Coordinates in which the clean rows are centred and of unit spread. Models become vectors."""
-
-    task: str
-    intercept: bool
-    centre: Array
-    scales: Array
-    label_centre: float = 0.0
-    label_scale: float = 1.0
-
-    @classmethod
-    def of(cls, case: Case, *, intercept: bool) -> "_Frame":
-        X, linear = case.clean.X, case.clean.y is not None
-        centre = X.mean(axis=0) * (intercept or not linear)
-        frame = cls(case.task, intercept, centre, np.sqrt(((X - centre) ** 2).mean(axis=0)))
-        if case.task != "regression":
-            return frame
-        y = labels(case.clean)
-        return replace(frame, label_centre=y.mean() * intercept, label_scale=spread(y))
-
-    def sample(self, of: Sample) -> Sample:
-        y = of.y if of.y is None else (of.y - self.label_centre) / self.label_scale
-        return Sample((of.X - self.centre) / self.scales, y)
-
-    def flatten(self, model: Model) -> Array:
-        """Return the vector of a model that was fitted in these coordinates."""
-        if model.covariance is None:
-            return np.append(model.coef, [model.intercept or 0.0][: self.intercept])
-        values, vectors = np.linalg.eigh(model.covariance)
-        root = np.linalg.qr((vectors * np.sqrt(values.clip(0))).T)[1]
-        return np.append(model.coef, root[np.triu_indices(len(root))])
-
-    def vector(self, model: Model) -> Array:
-        """Return the vector of a model that was fitted to the data as it is."""
-        if self.task in ("mean", "covariance"):
-            scatter = model.covariance
-            scatter = None if scatter is None else scatter / np.outer(self.scales, self.scales)
-            return self.flatten(Model((model.coef - self.centre) / self.scales, None, scatter))
-        offset = (model.intercept or 0.0) + model.coef @ self.centre - self.label_centre
-        return self.flatten(Model(model.coef * self.scales, offset)) / self.label_scale
-
-    def model(self, vector: Array) -> Model:
-        dim = len(self.centre)
-        head, tail = vector[:dim], vector[dim:]
-        if self.task == "mean":
-            return Model(self.centre + head * self.scales)
-        if self.task == "covariance":
-            root = np.zeros((dim, dim))
-            root[np.triu_indices(dim)] = tail
-            root *= self.scales
-            return Model(self.centre + head * self.scales, None, root.T @ root)
-        coef = head * self.label_scale / self.scales
-        offset = self.label_centre + tail.sum() * self.label_scale - coef @ self.centre
-        return Model(coef, float(offset) if self.intercept else None)
+def _frame(case: Case, *, intercept: bool) -> Frame:
+    return member(case.task._frame).of(case.clean, case.task.labels, intercept=intercept)
 
 
-def _plain_fit(sample: Sample, frame: _Frame) -> Model:
-    """Return the mean and covariance, or least squares: on the clean rows, nearly the truth."""
-    if sample.y is None:
-        scatter = np.atleast_2d(np.cov(sample.X.T, bias=True))
-        return Model(sample.X.mean(axis=0), None, scatter if frame.task == "covariance" else None)
-    # The clean rows are centred whenever there is an intercept.
-    return Model(np.linalg.lstsq(sample.X, sample.y, rcond=None)[0], float(sample.y.mean()))
-
-
-def _fits(case: Case) -> list[Case]:
+def _fits(case: Case, context: Context) -> list[Case]:
     """Fit the data as it is and in a tidy frame. Like the objective, the fit is told no count."""
-    tidy = _Frame.of(case, intercept=True).sample(case.sample)
+    tidy = _frame(case, intercept=True).sample(case.sample)
     return [replace(case, clean=each, sample=each, replaced=()) for each in (case.sample, tidy)]
 
 
-def find_rival(case: Case, models: Sequence[Model], terms: Terms) -> tuple[Model, float]:
+def find_rival(case: Case, models: Sequence[Any], context: Context) -> tuple[Any, float]:
     """Return the best model found from the subject's fits, and the excess over it to forgive."""
     from scipy.optimize import minimize
 
-    (own, tidy), claim = models, terms.claim
-    frame = _Frame.of(case, intercept=own.intercept is not None)
+    (own, tidy), claim = models, context.claim
+    frame = _frame(case, intercept=getattr(own, "intercept", None) is not None)
 
     def at(vector: Array) -> float:
         return _rival_value(claim, case.sample, frame.model(vector))
 
-    centred = _Frame.of(case, intercept=True)
+    centred = _frame(case, intercept=True)
     starts = [
         frame.vector(own),
         frame.vector(centred.model(centred.flatten(tidy))),
-        frame.flatten(_plain_fit(frame.sample(case.clean), frame)),
+        frame.flatten(plain_like(case.task, frame.sample(case.clean), own)),  # nearly the truth
     ]
     start = min(starts, key=at)
     simplex = np.vstack([start, start + np.eye(len(start)) / 8])
@@ -139,33 +111,41 @@ def find_rival(case: Case, models: Sequence[Model], terms: Terms) -> tuple[Model
     # A minimum near 0 leaves a relative tolerance no room. So forgive what a step of rtol standard
     # deviations from the rival would cost, and what rounding the data could.
     offset = float(np.abs(case.clean.X).max() / spread(case.clean.X))
-    step = claim.rtol + terms.rounding(offset) * max(1, np.abs(best).max())
+    step = claim.rtol + context.rounding(offset) * max(1, np.abs(best).max())
     nearby = [at(best + move) for move in step * np.vstack([np.eye(len(best)), -np.eye(len(best))])]
     room = claim.rtol * abs(lowest) + max((v - lowest for v in nearby if v < math.inf), default=0)
-    return frame.model(best), max(room, 0) + terms.rounding(abs(lowest))
+    return frame.model(best), max(room, 0) + context.rounding(abs(lowest))
 
 
-def _rival_value(claim: Minimizes, sample: Sample, model: Model) -> float:
+def _rival_value(claim: Minimizes, sample: Sample, model: Any) -> float:
     try:
-        value = objective_of(claim, sample, model)
+        value = objective_of(claim.objective, sample, model)
     except InvalidArgument:  # a rival may be infeasible, as a singular covariance is
         return math.inf
     return value if math.isfinite(value) else math.inf
 
 
-def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
+def _excess(
+    objective: Callable[..., float], sample: Sample, own: Any, rival: Any, lift: Lift
+) -> float:
+    return min(objective(sample, own) - objective(sample, rival), 1e308)
+
+
+def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
     own = models[0]
-    observed = objective_of(terms.claim, case.sample, own)
+    observed = objective_of(context.claim.objective, case.sample, own)
     if math.isnan(observed):
         return NotApplicable("the objective is NaN at the fit")
-    rival, room = find_rival(case, models, terms)
-    if (lowest := _rival_value(terms.claim, case.sample, rival)) == math.inf:
+    rival, room = find_rival(case, models, context)
+    if (lowest := _rival_value(context.claim, case.sample, rival)) == math.inf:
         return NotApplicable("the objective is not finite at any rival")
-    return Comparison(
+    describe = case.task.describe
+    return compared(
+        context,
         "excess of the objective over a rival's",
-        bracket(min(observed - lowest, 1e308)),
-        bracket(room),
-        f"{describe_model(own)} scores {observed:.6g}, and {describe_model(rival)} {lowest:.6g}",
+        partial(_excess, partial(objective_of, context.claim.objective), case.sample, own, rival),
+        room,
+        f"{describe(own)} scores {observed:.6g}, and {describe(rival)} {lowest:.6g}",
     )
 
 
@@ -183,7 +163,7 @@ def _with_central_row(clean: Sample, centre: Callable[..., Array]) -> Sample:
     return Sample(X)
 
 
-def _spaces(terms: Terms, setting: Setting) -> list[Space]:
+def _spaces(context: Context, setting: Setting) -> list[Space]:
     setting = replace(setting, whole=False)  # each case takes hundreds of passes over its rows
 
     def build(recipe: Recipe) -> list[Case]:
@@ -203,24 +183,23 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
         return [with_outliers(case, recipe.attack, outliers, distance)]
 
     attacks: tuple[str, ...] = ("none", "scatter", "tail-deletion")
-    if setting.task == "mean" and setting.data is None:
+    if setting.task._location and setting.data is None:
         attacks += ("central-row",)
     if setting.domain.extreme and setting.precision == "float64" and setting.data is None:
         attacks += ("squeeze",)
     return [Space(family_names(setting, general=True), attacks, build, 160)]
 
 
-MINIMIZES = Check(
+MINIMIZES = own_check(
     id="minimizes",
-    kind="claim",
     claims=(Minimizes,),
-    source="",
     statement="no rival that we find has a lower value of the objective",
-    failure="The solver stopped early or at a poor local minimum, or minimises something else.",
-    tasks=Minimizes._tasks,
-    spaces=_spaces,
-    premise=lambda case, terms: not case.radius and in_general_position(case.clean),
-    fits=_fits,
+    _failure="The solver stopped early or at a poor local minimum, or minimises something else.",
+    _spaces=_spaces,
+    _premise=lambda case, context: not case.radius and in_general_position(case.clean),
+    _fits=_fits,
     judge=_judge,
-    recheck="both values are your own objective's",
+    _recheck="both values are your own objective's",
 )
+PROMISED = (Minimizes,)
+CHECKED = (MINIMIZES,)

@@ -5,48 +5,89 @@ and d2 the train and test radii, and eta(d) the least R(P*, ., d).
 """
 
 import functools
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from robustcheck._arguments import InvalidArgument, attack_norm, number, one_of
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._cases.spaces import moved_space
-from robustcheck._claims.check import Check, Comparison, Judgement, NotApplicable, Terms, bracket
+from robustcheck._claims.check import (
+    Context,
+    Judgement,
+    NotApplicable,
+    bracket,
+    compared,
+    is_estimator_with_loss,
+    own_check,
+)
 from robustcheck._losses.model import Model, Optimum, describe_model
-from robustcheck._losses.optima import robust_erm
-from robustcheck._losses.robust import LOSS_TASKS, loss
+from robustcheck._losses.robust import robust_erm
 from robustcheck._measures.arithmetic import Number, norms
-from robustcheck._measures.balls import WInf
+from robustcheck._measures.balls import MOVES, WInf
 from robustcheck._measures.sample import Sample, labels
-from robustcheck._subjects.claims.train_test import RobustERM
+from robustcheck._subjects.claim import Claim
+from robustcheck._subjects.subject import Subject
+from robustcheck._tasks.base import member
 
 
-def declared(terms: Terms) -> RobustERM:
+@dataclass(frozen=True, kw_only=True)
+class RobustERM(Claim):
+    """The fit minimises the robust loss at `radius`, within `factor * (1 + rtol)`.
+
+    `norms` are the attacker's norms that it supports, from 1, 2 and inf. `moves` says what the
+    attacker moves in regression, as in `WInf`.
+    """
+
+    norms: tuple[float, ...] = (math.inf,)
+    moves: str = "joint"
+    factor: float = 1
+    rtol: float = 1e-3
+
+    name = "robust-erm"
+    needs = ("_robust",)
+
+    def __post_init__(self) -> None:
+        several = isinstance(self.norms, Iterable) and not isinstance(self.norms, str)
+        given: Any = self.norms if several else [self.norms]
+        orders = tuple(dict.fromkeys(attack_norm("norms", order) for order in given))
+        if not orders:
+            raise InvalidArgument("norms=() must hold at least one of 1, 2 and math.inf.")
+        self._set("norms", orders)
+        one_of("moves", self.moves, MOVES)
+        number("factor", self.factor, at_least=1, hint="1 means the exact minimum")
+        number("rtol", self.rtol, at_least=0, below=1)
+
+
+def declared(context: Context) -> RobustERM:
     """Return the claim at hand, else the subject's own RobustERM, else the default one."""
-    claims = [terms.claim, *terms.subject.claims, RobustERM()]
+    claims = [context.claim, *context.subject.claims, RobustERM()]
     return next(claim for claim in claims if isinstance(claim, RobustERM))
 
 
-def spaces(terms: Terms, setting: Setting, *, fits: int = 150) -> list[Space]:
+def spaces(context: Context, setting: Setting, *, fits: int = 150) -> list[Space]:
     """Return the W-infinity cases in the norms and moves that the subject declares."""
-    claim = declared(terms)
+    claim = declared(context)
     fits += fits * (len(claim.norms) - 1) // 2
     return [moved_space(setting, norms=claim.norms, moves=claim.moves, fits=fits)]
 
 
-def few_spaces(terms: Terms, setting: Setting) -> list[Space]:
+def few_spaces(context: Context, setting: Setting) -> list[Space]:
     """Return the first of those cases. The contract fits them anyway, so they cost no new fits."""
-    return spaces(terms, setting, fits=40)
+    return spaces(context, setting, fits=40)
 
 
-def premise(case: Case, terms: Terms) -> bool:
+def premise(case: Case, context: Context) -> bool:
     """Return whether `case` is a W-infinity case of the declared kind with a positive optimum."""
-    claim = declared(terms)
+    claim = declared(context)
     if case.replaced or case.averaged or case.test_radius <= 0 or case.norm not in claim.norms:
         return False
-    if case.task != "regression":
+    if case.task.labels != "real":
         return True
     # With fixed and flat labels the optimum is 0, and no relative tolerance can forgive a solver.
     flat = claim.moves == "features" and np.ptp(labels(case.sample)) == 0
@@ -60,111 +101,118 @@ def _optimum(sample: Sample, ball: WInf, task: str, intercept: bool) -> Optimum:
 
 def rival(case: Case, sample: Sample, radius: float, like: Model) -> tuple[Model, float]:
     """Return the best model of the same kind as `like` that we find, and a bound below all."""
-    optimum = _optimum(sample, case.ball(radius), case.task, like.intercept is not None)
+    optimum = _optimum(sample, case.ball(radius), case.task.name, like.intercept is not None)
     intercept = None if like.intercept is None else optimum.intercept
     return Model(optimum.coef, intercept), optimum.lower
 
 
-def _compare(case: Case, model: Model, terms: Terms, *, transfer: bool, factor: float) -> Judgement:
+def _compare(
+    case: Case, model: Model, context: Context, *, transfer: bool, factor: float
+) -> Judgement:
     """Compare R(P~, h, d1 + d2) with its minimum, or R(P*, h, d2) with eta(2 d1 + d2)."""
     sample = case.clean if transfer else case.sample
     own_radius = case.test_radius if transfer else case.radius
     best_radius = case.radius + (case.train_radius if transfer else 0)
-    if case.task == "classification":
+    if case.task.labels == "class":
         # A 0/1 loss jumps, so the tolerance goes on the radius: a row on the edge counts for the
         # subject and against the rival. This also forgives any other rule for ties.
-        doubt = declared(terms).rtol * case.radius
-        doubt += terms.rounding(float(norms(case.sample.X, case.norm).max()))
-        if doubt > own_radius:
+        leeway = declared(context).rtol * case.radius
+        leeway += context.rounding(float(norms(case.sample.X, case.norm).max()))
+        if leeway > own_radius:
             return NotApplicable("the radius is lost in rounding")
-        own_radius, best_radius = own_radius - doubt, best_radius + doubt
+        own_radius, best_radius = own_radius - leeway, best_radius + leeway
     best, lower = rival(case, sample, best_radius, model)
-    upper = loss(case.task, sample, best, case.ball(best_radius), lift=terms.lift)
-    floor = _rounding_floor(case, best, terms)
+    loss = member(case.task._robust).value
+    upper = loss(sample, best, case.ball(best_radius), lift=context.lift)
+    floor = _rounding_floor(case, best, context)
 
     def allowed(optimum: Number) -> Number:
         return factor * (optimum + 2 * floor * optimum**0.5 + floor**2)
 
-    observed = loss(case.task, sample, model, case.ball(own_radius), lift=terms.lift)
-    return Comparison(
+    return compared(
+        context,
         "robust loss on the clean sample" if transfer else "robust loss",
-        bracket(observed),
+        partial(loss, sample, model, case.ball(own_radius)),
         bracket(allowed(min(max(lower, 0), upper)), allowed(upper)),
         f"the rival {describe_model(best)} has loss {float(upper):.6g}",
     )
 
 
-def _rounding_floor(case: Case, best: Model, terms: Terms) -> float:
+def _rounding_floor(case: Case, best: Model, context: Context) -> float:
     """Return how far rounding the data and the answer can move the root of a squared loss."""
-    if case.task == "classification":
+    if case.task.labels == "class":
         return 0.0
     sizes = np.abs(case.sample.X).max(axis=0)
-    if case.task == "mean":
-        return terms.rounding(float(norms(sizes, 2)))
+    if case.sample.y is None:
+        return context.rounding(float(norms(sizes, 2)))
     label_size = np.abs(labels(case.sample)).max()
-    return terms.rounding(float(sizes @ np.abs(best.coef) + abs(best.intercept or 0) + label_size))
+    return context.rounding(
+        float(sizes @ np.abs(best.coef) + abs(best.intercept or 0) + label_size)
+    )
 
 
-def _claimed(case: Case, models: Sequence[Model], terms: Terms, *, transfer: bool) -> Judgement:
-    factor = terms.claim.factor * (1 + terms.claim.rtol)
-    return _compare(case, models[0], terms, transfer=transfer, factor=factor)
+def _claimed(case: Case, models: Sequence[Model], context: Context, *, transfer: bool) -> Judgement:
+    factor = context.claim.factor * (1 + context.claim.rtol)
+    return _compare(case, models[0], context, transfer=transfer, factor=factor)
 
 
-def _measured(case: Case, models: Sequence[Model], terms: Terms, *, transfer: bool) -> Judgement:
-    return _compare(case, models[0], terms, transfer=transfer, factor=1)
+def _measured(
+    case: Case, models: Sequence[Model], context: Context, *, transfer: bool
+) -> Judgement:
+    return _compare(case, models[0], context, transfer=transfer, factor=1)
 
 
-def _claims_the_minimum(terms: Terms) -> bool:
-    return any(isinstance(each, RobustERM) and each.factor == 1 for each in terms.subject.claims)
+def _is_measured(subject: Subject, claim: None) -> bool:
+    exact = any(isinstance(each, RobustERM) and each.factor == 1 for each in subject.claims)
+    return is_estimator_with_loss(subject, claim) and not exact
 
 
-OPTIMAL = Check(
+OPTIMAL = own_check(
     id="robust-erm-optimal",
-    kind="claim",
     claims=(RobustERM,),
-    source="Equations 11 and 12; Definition 14, unrestricted",
+    _source="Equations 11 and 12; Definition 14, unrestricted",
     statement="the fit minimises the robust loss on the data it was given, within the factor",
-    failure="Another model has a lower robust loss, so the fit is not a Robust-ERM.",
-    tasks=LOSS_TASKS,
-    spaces=spaces,
-    premise=premise,
-    judge=functools.partial(_claimed, transfer=False),
+    _failure="Another model has a lower robust loss, so the fit is not a Robust-ERM.",
+    _spaces=spaces,
+    _premise=premise,
+    judge=partial(_claimed, transfer=False),
 )
 TRANSFER = replace(
     OPTIMAL,
     id="robust-erm-transfer",
-    source="Claim 3",
+    _source="Claim 3",
     statement="the clean robust loss is at most the optimum at radius 2 x train + test",
-    failure="An attack on the training data costs more than Robust-ERM would let it.",
-    applies=lambda terms: terms.claim.factor == 1,
-    spaces=functools.partial(spaces, fits=100),
-    judge=functools.partial(_claimed, transfer=True),
+    _failure="An attack on the training data costs more than Robust-ERM would let it.",
+    _applies=lambda subject, claim: claim.factor == 1,
+    _spaces=partial(spaces, fits=100),
+    judge=partial(_claimed, transfer=True),
 )
 FACTOR = replace(
     TRANSFER,
     id="robust-erm-factor",
-    source="Claim 17, declared factor",
+    _source="Claim 17, declared factor",
     statement="the clean robust loss is within the declared factor of Claim 3's bound",
-    failure="An attack on the training data costs more than the declared factor allows.",
-    applies=lambda terms: True,
+    _failure="An attack on the training data costs more than the declared factor allows.",
+    _applies=lambda subject, claim: True,
 )
-MEASURED_TRANSFER = Check(
+MEASURED_TRANSFER = own_check(
     id="transfer-ratio",
-    kind="measurement",
-    source="Claim 3",
+    _kind="measurement",
+    _source="Claim 3",
     statement="the clean robust loss over Claim 3's bound",
-    failure="It cannot fail. Above 1, the subject does worse than Robust-ERM may.",
-    tasks=LOSS_TASKS,
-    applies=lambda terms: not _claims_the_minimum(terms),
-    spaces=few_spaces,
-    premise=premise,
-    judge=functools.partial(_measured, transfer=True),
+    _failure="It cannot fail. Above 1, the subject does worse than Robust-ERM may.",
+    _applies=_is_measured,
+    _spaces=few_spaces,
+    _premise=premise,
+    judge=partial(_measured, transfer=True),
 )
 MEASURED_FACTOR = replace(
     MEASURED_TRANSFER,
     id="optimality-ratio",
-    source="Claim 17, measured factor",
+    _source="Claim 17, measured factor",
     statement="the robust loss on the training data over its minimum",
-    failure="It cannot fail. No smaller `factor` could be declared for RobustERM.",
-    judge=functools.partial(_measured, transfer=False),
+    _failure="It cannot fail. No smaller `factor` could be declared for RobustERM.",
+    judge=partial(_measured, transfer=False),
 )
+PROMISED = (RobustERM,)
+CHECKED = (OPTIMAL, TRANSFER, FACTOR, MEASURED_TRANSFER, MEASURED_FACTOR)

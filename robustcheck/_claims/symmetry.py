@@ -8,13 +8,16 @@ exchangeable, so the changed one stands apart with probability at most 1/4.
 
 import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
+from robustcheck._arguments import InvalidArgument, number, one_of
+from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
-from robustcheck._cases.changes import DTYPES, changed, describe_change, transform, unchanged
 from robustcheck._cases.clean import (
     affordable_rows,
     choose_shape,
@@ -22,19 +25,86 @@ from robustcheck._cases.clean import (
     family_names,
     in_general_position,
 )
+from robustcheck._cases.families import is_tagged
 from robustcheck._cases.recipes import Recipe, Setting, Space, generator
-from robustcheck._cases.spaces import plain_case, unit_of, with_outliers
-from robustcheck._claims.check import Check, Comparison, Judgement, NotApplicable, Terms, bracket
+from robustcheck._cases.spaces import plain_case
+from robustcheck._claims.changes import (
+    DTYPES,
+    Change,
+    change_of,
+    changed,
+    describe_change,
+    transform,
+    unchanged,
+)
+from robustcheck._claims.check import (
+    Context,
+    Judgement,
+    NotApplicable,
+    compared,
+    own_check,
+)
 from robustcheck._claims.ties import equally_good
-from robustcheck._losses.model import Model, describe_model
-from robustcheck._measures.arithmetic import Array, Lift, Number, norms
-from robustcheck._measures.sample import Sample, labels, masses, points, with_points
-from robustcheck._subjects.claims.behaviour import Equivariant, Invariant
-from robustcheck._subjects.domain import contains, spread
+from robustcheck._measures.arithmetic import Array, Lift, Number, rms
+from robustcheck._measures.sample import Sample, masses, points, with_points
+from robustcheck._subjects.claim import Claim
+from robustcheck._subjects.domain import contains
+from robustcheck._tasks.base import Transform, member, unit_of
 
 _WOBBLE = 2.0**-13
-# These families are what the changes make of the others.
-_LEFT_OUT = ("rescaled", "offset", "whitened", "extreme-scale", "extreme-offset")
+# In standard deviations. Iterative fits stop at different places, and this leaves them room.
+_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True, init=False)
+class SymmetryClaim(Claim):
+    """A promise that a change to the data changes the fit in a known way."""
+
+    changes: tuple[str, ...]
+    _: KW_ONLY
+    tolerance: float = _TOLERANCE
+
+    _known: ClassVar[tuple[str, ...]]
+
+    def __init__(self, *changes: str, tolerance: float = _TOLERANCE) -> None:
+        name = type(self).__name__
+        if not changes:
+            raise InvalidArgument(f"{name}() needs at least one of {', '.join(self._known)}.")
+        self._set("changes", tuple(dict.fromkeys(one_of(name, c, self._known) for c in changes)))
+        self._set("tolerance", number("tolerance", tolerance, above=0))
+
+
+class Equivariant(SymmetryClaim):
+    """Transforming the data transforms the fit alike: "shift", "scale", "rotation" or "affine".
+
+    For regression a shift moves X and y, a scale multiplies both by one positive number, and the
+    other two act on X. The fits may differ by `tolerance` standard deviations.
+    """
+
+    name = "equivariant"
+    needs = ("move", "transformed")
+    _known = ("shift", "scale", "rotation", "affine")
+
+
+class Invariant(SymmetryClaim):
+    """The fit is the same, within `tolerance` standard deviations, under each of these changes.
+
+    - "order": the rows come in another order.
+    - "dtype": the same values come as integers or as float32.
+    - "weights": a weight equals repeating or dropping the row.
+    - "refit": the same object or function has just been fitted to other data.
+    """
+
+    name = "invariant"
+    needs = ("move",)
+    _known = ("order", "dtype", "weights", "refit")
+
+    def _fit_keywords(self, keywords: frozenset[str]) -> None:
+        if "weights" in self.changes and "sample_weight" not in keywords:
+            raise InvalidArgument(
+                "Invariant('weights') needs a fit that names the keyword sample_weight; "
+                "add the keyword, or leave 'weights' out."
+            )
 
 
 def _prime_near(rows: int, setting: Setting) -> int:
@@ -54,7 +124,7 @@ def _prime_near(rows: int, setting: Setting) -> int:
     )
 
 
-def _spaces(terms: Terms, setting: Setting) -> list[Space]:
+def _spaces(context: Context, setting: Setting) -> list[Space]:
     def build(recipe: Recipe) -> list[Case]:
         rows, dim = choose_shape(
             recipe, setting, most_rows=affordable_rows(setting), most_columns=5
@@ -65,18 +135,20 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
         case = plain_case(recipe, setting, clean_sample(recipe, setting, shape, general=True))
         if recipe.attack == "weights":
             return [_weighted(case, recipe)]
-        if recipe.variant % 2 and setting.task != "classification":
+        if recipe.variant % 2 and setting.task.labels != "class":
             distance = 16 * unit_of(case.clean, case.task)
             case = with_outliers(case, "scatter", max(case.clean.rows // 10, 1), distance)
         if recipe.attack == "dtype":
             case = _in_bytes(case, labels_too=recipe.split % 2 == 0)
         return [
-            replace(case, details={"change": recipe.attack, "amount": amount})
+            replace(case, details=Change(recipe.attack, amount))
             for amount in _amounts(recipe, setting, case)
         ]
 
-    families = [name for name in family_names(setting, general=True) if name not in _LEFT_OUT]
-    changes = terms.claim.changes
+    families = [
+        name for name in family_names(setting, general=True) if not is_tagged(name, "changed")
+    ]
+    changes = context.claim.changes
     return [Space(families, changes, build, 60 + 90 * len(changes))]
 
 
@@ -105,16 +177,16 @@ def _weighted(case: Case, recipe: Recipe) -> Case:
     weights[dropped] = 0
     weights[weights.argmax()] += 1 - weights.sum() % 2
     table = points(clean).copy()
-    if recipe.variant % 2 and case.task != "classification":
+    if recipe.variant % 2 and case.task.labels != "class":
         table[dropped, -1] += 64 * unit_of(clean, case.task)
     moved = with_points(clean, table)
     sample = Sample(moved.X, moved.y, weights=weights)
-    return replace(case, clean=sample, sample=sample, details={"change": "weights", "amount": 0})
+    return replace(case, clean=sample, sample=sample, details=Change("weights", 0))
 
 
 def _in_bytes(case: Case, *, labels_too: bool) -> Case:
     """Spread the values over the whole numbers from 0 to 255, which every dtype can hold."""
-    measured = slice(None if case.task == "regression" and labels_too else case.clean.dim)
+    measured = slice(None if case.task.labels == "real" and labels_too else case.clean.dim)
     both = np.vstack([points(case.clean), points(case.sample)])
     values = both[:, measured]
     both[:, measured] = np.round(
@@ -124,14 +196,13 @@ def _in_bytes(case: Case, *, labels_too: bool) -> Case:
     return replace(case, clean=clean, sample=sample)
 
 
-def _premise(case: Case, terms: Terms) -> bool:
-    change, amount = case.details.get("change"), case.details.get("amount")
-    weights = masses(case.sample)
-    if change not in terms.claim.changes or not isinstance(amount, int | float) or case.radius:
+def _premise(case: Case, context: Context) -> bool:
+    if not isinstance(case.details, Change) or case.radius:
         return False
-    if weights.max() > 100 or (weights % 1).any() or not abs(amount) < 1e200:
+    change, weights = case.details.change, masses(case.sample)
+    if change not in context.claim.changes or weights.max() > 100 or (weights % 1).any():
         return False
-    domain = terms.subject.domain
+    domain = context.subject.domain
     # An even count invites ties, so it is used only where the domain has no other.
     if weights.sum() % 2 == 0 and domain.min_rows != domain.max_rows:
         return False
@@ -147,84 +218,90 @@ def _premise(case: Case, terms: Terms) -> bool:
     )
 
 
-def _fits(case: Case) -> list[Case]:
+def _fits(case: Case, context: Context) -> list[Case]:
     others = [unchanged(case, wobble) for wobble in (0, _WOBBLE, -_WOBBLE)]
     seeds = generator(case.seed, "symmetry").integers(2**31, size=3).tolist()
     return [changed(case), *(replace(c, seed=s) for c, s in zip(others, seeds, strict=True))]
 
 
-def _size(values: Array) -> Number:
-    return norms(values.ravel(), 2) / values.size**0.5
+def _difference(
+    profile: Callable[..., Array], clean: Sample, start: Any, end: Any, lift: Lift
+) -> Number:
+    return rms(profile(clean, end, lift) - profile(clean, start, lift))
 
 
-def _expected(case: Case, model: Model, lift: Lift) -> Model:
-    """Return what `model`, a fit on the original data, should become."""
-    change = transform(case)
-    if case.task in ("mean", "covariance"):
-        matrix = lift(change.matrix)
-        scatter = None if model.covariance is None else matrix @ lift(model.covariance) @ matrix.T
-        return Model(matrix @ lift(model.coef) + lift(change.shift), None, scatter)
-    coef = lift(np.linalg.inv(change.matrix).T) @ lift(model.coef) * change.stretch
-    offset = lift(model.intercept or 0.0) * change.stretch - coef @ lift(change.shift)
-    return Model(coef, offset + (change.lift if case.task == "regression" else 0))
+def _moved(move: Callable[..., Number], clean: Sample, start: Any, end: Any, lift: Lift) -> Number:
+    return move(clean, start, end, lift)
 
 
-def _profile(clean: Sample, task: str, model: Model, lift: Lift) -> Array:
-    """Return numbers that pin a model down, in standard deviations of the clean rows."""
-    if task in ("mean", "covariance"):
-        unit = spread(clean.X)
-        place = (lift(model.coef) - lift(clean.X.mean(axis=0))) / unit
-        if model.covariance is None:
-            return place
-        return np.append(place, lift(model.covariance).ravel() / unit**2)
-    scores = lift(clean.X) @ lift(model.coef) + lift(model.intercept or 0.0)
-    if task == "regression":
-        return (scores - labels(clean).mean()) / (spread(labels(clean)) or 1)
-    # Only the direction of a classifier matters, and scores that are all but 0 have none.
-    return scores / size if (size := _size(scores)) > 1e-9 * min(1, spread(clean.X)) else 0 * scores
+def _nearest(
+    distance: Callable[..., Number],
+    follow: Callable[..., Any],
+    got: Any,
+    originals: Any,
+    lift: Lift,
+) -> Number:
+    # `follow` gives what a fit to the original data should become.
+    return min(distance(follow(model, lift=lift), got, lift=lift) for model in originals)
 
 
-def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
-    (got, *originals), lift, after = models, terms.lift, changed(case)
-    shifted = case.details["change"] == "affine" and case.details["amount"]
-    if shifted and case.sample.y is not None and got.intercept is None:
+def _same(model: Any, lift: Lift) -> Any:
+    return model
+
+
+def _follow(transformed: Callable[..., Any], change: Transform, model: Any, lift: Lift) -> Any:
+    return transformed(model, change, lift)
+
+
+def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
+    (got, *originals), lift, task, after = models, context.lift, case.task, changed(case)
+    change, amount = change_of(case)
+    through_origin = case.sample.y is not None and getattr(got, "intercept", 0) is None
+    if change == "affine" and amount and through_origin:
         return NotApplicable("a model through the origin cannot follow a shift of X")
-    clean = unchanged(case).clean if case.details["change"] == "weights" else after.clean
-    expected = [_expected(case, model, lift) for model in originals]
-    own, *others = (_profile(clean, case.task, model, lift) for model in (got, *expected))
-    scatter = max(_size(a - b) for a, b in itertools.combinations(others, 2))
-    offset = np.abs(points(clean)).max() / unit_of(clean, case.task)
-    room = terms.claim.tolerance + terms.rounding(float(offset), operations=16 + clean.rows)
-    should = expected[0] if got.intercept is not None else replace(expected[0], intercept=None)
-    comparison = Comparison(
+    clean = unchanged(case).clean if change == "weights" else after.clean
+    follow: Callable[..., Any] = _same
+    if change in Equivariant._known:
+        follow = partial(_follow, member(task.transformed), transform(case))
+    expected = [follow(model, lift=lift) for model in originals]
+    distance: Callable[..., Number] = partial(_moved, member(task.move), clean)
+    size = 1
+    if task._profile is not None:
+        distance = partial(_difference, task._profile, clean)
+        size = max(1, rms(task._profile(clean, expected[0], lift)))
+    scatter = max(distance(a, b, lift=lift) for a, b in itertools.combinations(expected, 2))
+    offset = np.abs(points(clean)).max() / unit_of(clean, task)
+    room = context.claim.tolerance + context.rounding(float(offset), operations=16 + clean.rows)
+    should = replace(expected[0], intercept=None) if through_origin else expected[0]
+    comparison = compared(
+        context,
         "difference in standard deviations",
-        bracket(min(_size(own - other) for other in others)),
-        bracket(room * max(1, _size(others[0])) + 2 * scatter),
-        f"{describe_change(case)} it gave {describe_model(got)}, not {describe_model(should)}",
+        partial(_nearest, distance, follow, got, originals),
+        room * size + 2 * scatter,
+        f"{describe_change(case)} it gave {task.describe(got)}, not {task.describe(should)}",
     )
-    if comparison.violated and equally_good(after, got, should, terms):
+    if comparison.violated and equally_good(after, got, should, context):
         return NotApplicable("the two answers tie")
     return comparison
 
 
-EQUIVARIANT = Check(
+EQUIVARIANT = own_check(
     id="equivariant",
-    kind="claim",
     claims=(Equivariant,),
-    source="",
     statement="transforming the data transforms the fit alike",
-    failure="The fit depends on the origin, the unit or the axes, often through a stopping rule.",
-    tasks=Equivariant._tasks,
-    spaces=_spaces,
-    premise=_premise,
-    fits=_fits,
+    _failure="The fit depends on the origin, the unit or the axes, often through a stopping rule.",
+    _spaces=_spaces,
+    _premise=_premise,
+    _fits=_fits,
     judge=_judge,
-    most_success=3 / 4,
+    _most_success=3 / 4,
 )
 INVARIANT = replace(
     EQUIVARIANT,
     id="invariant",
     claims=(Invariant,),
     statement="the same data in another form gives the same fit",
-    failure="The fit depends on the order, the dtype, the spelling of weights, or an earlier fit.",
+    _failure="The fit depends on the order, the dtype, the spelling of weights, or an earlier fit.",
 )
+PROMISED = (Equivariant, Invariant)
+CHECKED = (EQUIVARIANT, INVARIANT)

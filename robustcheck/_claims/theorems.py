@@ -7,13 +7,21 @@ from robustcheck._bounds.strong_and_weak import candidates
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._cases.spaces import composed_space
-from robustcheck._claims.check import Check, Comparison, Terms, bracket, worst
+from robustcheck._claims.check import (
+    Comparison,
+    Context,
+    bracket,
+    is_estimator_with_loss,
+    own_check,
+    worst,
+)
 from robustcheck._claims.robust_erm import declared, few_spaces, premise, rival
 from robustcheck._losses.model import Model
-from robustcheck._losses.robust import LOSS_TASKS, loss, worst_move
+from robustcheck._losses.robust import loss, worst_move
 from robustcheck._measures.arithmetic import Number
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.sample import Sample
+from robustcheck._subjects.subject import task_of
 
 _FAILURE = "The loss code is wrong, whatever the estimator did. Please report it."
 
@@ -23,10 +31,10 @@ def _at_most(quantity: str, left: Number, right: Number) -> Comparison:
     return Comparison(quantity, bracket(left), bracket(right * (1 + 1e-9)))
 
 
-def _judge_sandwich(case: Case, models: Sequence[Model], terms: Terms) -> Comparison:
+def _judge_sandwich(case: Case, models: Sequence[Model], context: Context) -> Comparison:
     ball = case.ball(case.test_radius)
-    ends = sandwich(case.clean, models[0], ball, terms.lift)
-    robust = loss(case.task, case.clean, models[0], ball, lift=terms.lift)
+    ends = sandwich(case.clean, models[0], ball, context.lift)
+    robust = loss(case.task.name, case.clean, models[0], ball, lift=context.lift)
     return worst(
         [
             _at_most("robust loss, against error plus band mass", robust, ends.upper),
@@ -35,14 +43,14 @@ def _judge_sandwich(case: Case, models: Sequence[Model], terms: Terms) -> Compar
     )
 
 
-def _judge_factor(case: Case, models: Sequence[Model], terms: Terms) -> Comparison:
+def _judge_factor(case: Case, models: Sequence[Model], context: Context) -> Comparison:
     """R(P*, h, d2) <= F eta(2 d1 + d2) with F measured, multiplied out since eta can be 0."""
     (model,), train, test = models, case.ball(case.train_radius), case.ball(case.test_radius)
     on_clean, _ = rival(case, case.clean, case.radius + case.train_radius, model)
     on_given, _ = rival(case, case.sample, case.radius, model)
 
     def risk(sample: Sample, of: Model, *balls: WInf) -> Number:
-        return loss(case.task, sample, of, *balls, lift=terms.lift)
+        return loss(case.task.name, sample, of, *balls, lift=context.lift)
 
     # With the clean rival among its rivals, this is a theorem however poor our solver is.
     optimum = min(risk(case.sample, each, train, test) for each in (on_given, on_clean))
@@ -53,15 +61,18 @@ def _judge_factor(case: Case, models: Sequence[Model], terms: Terms) -> Comparis
     )
 
 
-def _judge_oracles(case: Case, models: Sequence[Model], terms: Terms) -> Comparison:
+def _judge_oracles(case: Case, models: Sequence[Model], context: Context) -> Comparison:
     (model,), move, test = models, case.ball(case.train_radius), case.ball(case.test_radius)
     train: tuple[WInf | TV, ...] = (move, TV(case.share))
     best, _ = rival(case, case.clean, case.radius + case.train_radius, model)
-    planted = worst_move(case.sample, model, move, task=case.task)
-    family = [case.clean, *candidates(case.sample, move, [case.sample, planted], task=case.task)]
+    planted = worst_move(case.sample, model, move, task=case.task.name)
+    family = [
+        case.clean,
+        *candidates(case.sample, move, [case.sample, planted], task=case.task.name),
+    ]
 
     def strong(sample: Sample, of: Model, *balls: WInf | TV) -> Number:
-        return loss(case.task, sample, of, *balls, test, lift=terms.lift)
+        return loss(case.task.name, sample, of, *balls, test, lift=context.lift)
 
     def weak(of: Model) -> Number:
         return strong(case.sample, of, *train)
@@ -80,42 +91,49 @@ def _judge_oracles(case: Case, models: Sequence[Model], terms: Terms) -> Compari
     return worst(comparisons)
 
 
-def _oracle_spaces(terms: Terms, setting: Setting) -> list[Space]:
+def _oracle_spaces(context: Context, setting: Setting) -> list[Space]:
     # Replaced rows make a squared loss infinite, so only a 0/1 loss says anything about them.
-    if setting.task != "classification":
-        return few_spaces(terms, setting)
-    return [*few_spaces(terms, setting), composed_space(setting, declared(terms).norms, fits=20)]
+    if setting.task.labels != "class":
+        return few_spaces(context, setting)
+    return [
+        *few_spaces(context, setting),
+        composed_space(setting, declared(context).norms, fits=20),
+    ]
 
 
-SANDWICH = Check(
+SANDWICH = own_check(
     id="loss-sandwich",
-    kind="theorem",
-    source="Lemmas 5 and 7",
+    _kind="theorem",
+    _source="Lemmas 5 and 7",
     statement="max(error, band mass) <= robust 0/1 loss <= error + band mass",
-    failure=_FAILURE,
-    tasks=("classification",),
-    spaces=few_spaces,
+    _failure=_FAILURE,
+    _applies=lambda subject, claim: (
+        is_estimator_with_loss(subject, claim) and task_of(subject).labels == "class"
+    ),
+    _spaces=few_spaces,
+    _premise=lambda case, context: True,
     judge=_judge_sandwich,
 )
-FACTOR_TRANSFER = Check(
+FACTOR_TRANSFER = own_check(
     id="factor-transfer",
-    kind="theorem",
-    source="Claim 17, measured factor",
+    _kind="theorem",
+    _source="Claim 17, measured factor",
     statement="the factor on the training data carries over to the clean data",
-    failure=_FAILURE,
-    tasks=LOSS_TASKS,
-    spaces=few_spaces,
-    premise=premise,
+    _failure=_FAILURE,
+    _applies=is_estimator_with_loss,
+    _spaces=few_spaces,
+    _premise=premise,
     judge=_judge_factor,
 )
-ORACLE_ORDER = Check(
+ORACLE_ORDER = own_check(
     id="oracle-order",
-    kind="theorem",
-    source="Theorem 33 (Lemma 30 for a fixed output, and Lemma 32)",
+    _kind="theorem",
+    _source="Theorem 33 (Lemma 30 for a fixed output, and Lemma 32)",
     statement="strong loss <= weak loss <= strong loss with slack",
-    failure=_FAILURE,
-    tasks=LOSS_TASKS,
-    spaces=_oracle_spaces,
-    premise=lambda case, terms: case.task == "classification" or not case.replaced,
+    _failure=_FAILURE,
+    _applies=is_estimator_with_loss,
+    _spaces=_oracle_spaces,
+    _premise=lambda case, context: case.task.labels == "class" or not case.replaced,
     judge=_judge_oracles,
 )
+CHECKED = (SANDWICH, FACTOR_TRANSFER, ORACLE_ORDER)

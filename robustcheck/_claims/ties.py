@@ -1,38 +1,37 @@
 """Tells whether two different answers may both be right."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from robustcheck._cases.case import Case
-from robustcheck._claims.check import Terms
-from robustcheck._claims.minimizes import objective_of
+from robustcheck._claims.check import Context
+from robustcheck._claims.minimizes import Minimizes, objective_of
+from robustcheck._claims.plain_erm import PlainERM
+from robustcheck._claims.robust_erm import RobustERM
 from robustcheck._losses import regression
-from robustcheck._losses.model import Model
+from robustcheck._losses.model import Model, flattened, refilled
 from robustcheck._losses.robust import loss
 from robustcheck._measures.arithmetic import Array, norms, rounded
 from robustcheck._measures.sample import average
-from robustcheck._subjects.claims.behaviour import Minimizes
-from robustcheck._subjects.claims.train_test import PlainERM, RobustERM
 
 
-def equally_good(case: Case, first: Model, second: Model, terms: Terms) -> bool:
+def equally_good(case: Case, first: Any, second: Any, context: Context) -> bool:
     """Return whether the two tie on an objective of the subject's, or on a common one."""
-    intercept = None if second.intercept is None else float(second.intercept)
-    covariance = None if second.covariance is None else rounded(second.covariance)
-    models = first, Model(rounded(second.coef), intercept, covariance)
-    for claim in terms.subject.claims:
+    models = first, refilled(second, rounded(flattened(second)))
+    for claim in context.subject.claims:
         if isinstance(claim, Minimizes):
-            values = [objective_of(claim, case.sample, model) for model in models]
+            values = [objective_of(claim.objective, case.sample, model) for model in models]
         elif isinstance(claim, RobustERM | PlainERM):
-            values = [loss(case.task, case.sample, model) for model in models]
+            values = [loss(case.task.name, case.sample, model) for model in models]
         else:
             continue
         if math.isclose(*values, rel_tol=getattr(claim, "rtol", 1e-9)):
             return True
-    if case.task not in ("mean", "regression"):
+    if not isinstance(first, Model) or case.task.labels == "class":
         return False
-    if case.task == "mean" and _equally_central(case.sample.X, *(each.coef for each in models)):
+    if case.sample.y is None and _equally_central(case.sample.X, *(each.coef for each in models)):
         return True
     # Medians and least absolute deviations have flat stretches, and any point of one is right.
     return math.isclose(*(_absolute_error(case, model) for model in models), rel_tol=1e-9)
@@ -51,6 +50,6 @@ def _equally_central(X: Array, *answers: Array) -> bool:
 
 
 def _absolute_error(case: Case, model: Model) -> float:
-    if case.task == "mean":
+    if case.sample.y is None:
         return float(average(case.sample, norms(case.sample.X - model.coef, 1)))
     return float(average(case.sample, np.abs(regression.residuals(case.sample, model))))

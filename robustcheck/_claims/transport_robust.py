@@ -1,10 +1,12 @@
 """The error of a mean under measurement error (W1) and under corrupted cells (W0)."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Self
 
-from robustcheck._arguments import rational
+from robustcheck._arguments import number, one_of, rational
 from robustcheck._attacks.average_cost import W0_ATTACKS, W1_ATTACKS, change_cells, move_on_average
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import family_names
@@ -17,14 +19,42 @@ from robustcheck._cases.recipes import (
     generator,
     pick,
 )
-from robustcheck._cases.spaces import furthest, unattacked_case, unit_of
-from robustcheck._claims.check import RTOL, Check, Comparison, Terms, bracket
-from robustcheck._claims.resilient import location_error
+from robustcheck._cases.spaces import furthest, unattacked_case
+from robustcheck._claims.check import RTOL, Comparison, Context, compared, own_check
+from robustcheck._claims.location import location_error, rounding_of_mean
 from robustcheck._losses.model import Model
-from robustcheck._measures.arithmetic import norms
-from robustcheck._subjects.claim import value_at
-from robustcheck._subjects.claims.outliers import TransportRobust
-from robustcheck._subjects.domain import spread
+from robustcheck._measures.arithmetic import spread
+from robustcheck._subjects.claim import Claim, positive_or_function, value_at
+from robustcheck._tasks.base import unit_of
+
+
+@dataclass(frozen=True)
+class TransportRobust(Claim):
+    """The error stays small when the data is corrupted at a small average cost e <= `budget`.
+
+    Let s be the root of the trace of the clean covariance. With `cost="l2"` (W1, measurement
+    error) the rows move by e * s on average, and the error is at most `factor` * s * e. With
+    `cost="l0"` (W0, corrupted cells) e cells change in the average row, and the error is at most
+    `factor` * s * sqrt(e). `factor` may be a function of e.
+    """
+
+    factor: float | Callable[[float], float]
+    _: KW_ONLY
+    cost: str = "l2"
+    budget: float = 0.25
+
+    name = "transport-robust"
+    needs = ("_location",)
+
+    def __post_init__(self) -> None:
+        positive_or_function("factor", self.factor)
+        if one_of("cost", self.cost, ("l2", "l0")) == "l0":
+            hint = "half of one column could be replaced"
+            number("budget", self.budget, above=0, below=0.5, hint=f"from 0.5 on, {hint}")
+        number("budget", self.budget, above=0, at_most=1e6)
+
+    def _evaluated(self, case: Case) -> Self:
+        return replace(self, factor=value_at("factor", self.factor, _cost(case)))
 
 
 def _root_trace(case: Case) -> float:
@@ -38,8 +68,8 @@ def _cost(case: Case) -> float:
     return int((case.clean.X != case.sample.X).sum()) / case.clean.rows
 
 
-def _spaces(terms: Terms, setting: Setting) -> list[Space]:
-    claim = terms.claim
+def _spaces(context: Context, setting: Setting) -> list[Space]:
+    claim = context.claim
 
     def most_cells(rows: int, dim: int) -> int:
         return math.floor(rational(claim.budget) * rows) if claim.cost == "l0" else 1
@@ -48,7 +78,7 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
         case, cells = unattacked_case(recipe, setting, most_cells, most_columns=32)
         # The bound vanishes with the cost, and a bias on clean data does not.
         share = pick((1, 1, 1 / 4, 1 / 16, 1 / 128), recipe.variant, MAX_VARIANT)
-        rng, unit = generator(case.seed), unit_of(case.clean, "mean")
+        rng, unit = generator(case.seed), unit_of(case.clean, case.task)
         if claim.cost == "l0":
             distance = unit * pick((4, 100, 1e6, math.inf), recipe.strength, MAX_LEVEL)
             distance = min(distance, furthest(setting, unit))
@@ -63,39 +93,39 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
     return [Space(family_names(setting), attacks, build, 200)]
 
 
-def _premise(case: Case, terms: Terms) -> bool:
-    if case.averaged != (terms.claim.cost == "l2") or not _root_trace(case):
+def _premise(case: Case, context: Context) -> bool:
+    if case.averaged != (context.claim.cost == "l2") or not _root_trace(case):
         return False
     # The count that the estimator is told must be the count of rows that changed.
     changed = 0 if case.averaged else (case.clean.X != case.sample.X).any(axis=1).sum()
-    return bool(len(case.replaced) == changed and 0 < _cost(case) <= terms.claim.budget)
+    return bool(len(case.replaced) == changed and 0 < _cost(case) <= context.claim.budget)
 
 
-def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Comparison:
-    errors, floor = location_error(case.clean, models[0], terms)
+def _judge(case: Case, models: Sequence[Model], context: Context) -> Comparison:
+    floor = rounding_of_mean(case.clean, context)
     if case.averaged:  # every row counts, the moved ones too
-        floor += terms.rounding(case.train_radius, operations=16 + case.clean.rows)
+        floor += context.rounding(case.train_radius, operations=16 + case.clean.rows)
     cost, scale = _cost(case), _root_trace(case)
-    factor = value_at("factor", terms.claim.factor, cost)
+    factor = value_at("factor", context.claim.factor, cost)
     rate, words = (cost, "e") if case.averaged else (math.sqrt(cost), "sqrt(e)")
-    return Comparison(
+    return compared(
+        context,
         "error",
-        bracket(norms(errors, 2)),
-        bracket(factor * (1 + RTOL) * scale * rate + floor * case.clean.dim**0.5),
+        partial(location_error, case.clean, models[0]),
+        factor * (1 + RTOL) * scale * rate + floor * case.clean.dim**0.5,
         f"{factor:.4g} x s x {words}, where s is {scale:.6g} and e is {cost:.4g}",
     )
 
 
-TRANSPORT = Check(
+TRANSPORT = own_check(
     id="transport-robust",
-    kind="claim",
     claims=(TransportRobust,),
-    source="Resilience for transport costs",
+    _source="Resilience for transport costs",
     statement="a corruption of small average cost moves the fit by at most the declared bound",
-    failure="Measurement error or a few bad cells move the fit further than declared.",
-    tasks=TransportRobust._tasks,
-    spaces=_spaces,
-    premise=_premise,
+    _failure="Measurement error or a few bad cells move the fit further than declared.",
+    _spaces=_spaces,
+    _premise=_premise,
     judge=_judge,
-    pin=lambda case, claim: replace(claim, factor=value_at("factor", claim.factor, _cost(case))),
 )
+PROMISED = (TransportRobust,)
+CHECKED = (TRANSPORT,)

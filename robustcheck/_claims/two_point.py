@@ -9,12 +9,15 @@ from robustcheck._bounds.modulus import two_point_instance
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import choose_shape
 from robustcheck._cases.recipes import Recipe, Setting, Space, generator
-from robustcheck._claims.check import Check, Comparison, Judgement, Terms
-from robustcheck._claims.mean_bounds import DIMENSION_FREE, KAPPA_ROBUST
-from robustcheck._claims.resilient import RESILIENT, premise
+from robustcheck._claims.check import Comparison, Context, Judgement, own_check
+from robustcheck._claims.dimension_free import DIMENSION_FREE
+from robustcheck._claims.kappa_robust import KAPPA_ROBUST
+from robustcheck._claims.location import has_outliers
+from robustcheck._claims.resilient import RESILIENT
 from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample
+from robustcheck._subjects.subject import task_of
 
 _OWN_CHECKS = {check.claims[0]: check for check in (RESILIENT, DIMENSION_FREE, KAPPA_ROBUST)}
 _SIMPLEX = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], dtype=float)
@@ -38,16 +41,18 @@ def _simplex(rows: int, outliers: int) -> tuple[Array, list[Array]]:
     return seen, [np.where((corner == n)[:, None], -3 * seen, seen) for n in range(4)]
 
 
-def _spaces(terms: Terms, setting: Setting) -> list[Space]:
+def _spaces(context: Context, setting: Setting) -> list[Space]:
     def build(recipe: Recipe) -> list[Case]:
         dim = 3 if recipe.family == "simplex" else 1
         rows, _ = choose_shape(
             replace(recipe, family="gaussian"),
             replace(setting, data=None),
             most_columns=dim,
-            count=terms.outliers,
+            count=context.outliers,
         )
-        most = terms.outliers(rows, dim) if dim == 1 else min(terms.outliers(rows, 3), rows // 4)
+        most = (
+            context.outliers(rows, dim) if dim == 1 else min(context.outliers(rows, 3), rows // 4)
+        )
         if not (outliers := most if recipe.attack == "all-outliers" else min(most, 1)):
             return []
         if dim == 1:
@@ -59,7 +64,7 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
         seed = int(generator(setting.seed, rows, outliers).integers(2**31))
         return [
             Case(
-                task="mean",
+                task=setting.task,
                 clean=Sample(clean),
                 sample=Sample(seen),
                 replaced=tuple(np.flatnonzero((clean != seen).any(axis=1)).tolist()),
@@ -73,14 +78,15 @@ def _spaces(terms: Terms, setting: Setting) -> list[Space]:
     return [Space(("two-point", "simplex"), ("all-outliers", "one-outlier"), build, 24)]
 
 
-def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
-    judge = _OWN_CHECKS[type(terms.claim)].judge
-    assert judge is not None
-    verdict = judge(case, models, terms)
+def _judge(case: Case, models: Sequence[Model], context: Context) -> Judgement:
+    judge = next(
+        own for kind, own in _OWN_CHECKS.items() if isinstance(context.claim, kind)
+    )._judged
+    verdict = judge(case, models, context)
     if not (isinstance(verdict, Comparison) and verdict.violated):
         return verdict
     # By symmetry the centre is the best answer. If even that fails, every answer does.
-    best = judge(case, [Model(np.zeros(case.sample.dim))], terms)
+    best = judge(case, [Model(np.zeros(case.sample.dim))], context)
     if not (isinstance(best, Comparison) and best.violated):
         return verdict
     note = "no estimator could meet this claim: the same data arises from mirror images of the "
@@ -88,16 +94,16 @@ def _judge(case: Case, models: Sequence[Model], terms: Terms) -> Judgement:
     return replace(verdict, note=f"{verdict.note}; {note}")
 
 
-TWO_POINT = Check(
+TWO_POINT = own_check(
     id="two-point-bound",
-    kind="claim",
     claims=tuple(_OWN_CHECKS),
-    source="The modulus as a lower bound",
+    _source="The modulus as a lower bound",
     statement="the claim holds on data that several clean samples explain equally well",
-    failure="The claim is false there. The message says if it is false for every estimator.",
-    tasks=("mean",),
-    spaces=_spaces,
-    premise=premise,
+    _failure="The claim is false there. The message says if it is false for every estimator.",
+    _applies=lambda subject, claim: task_of(subject)._location,
+    _spaces=_spaces,
+    _premise=has_outliers,
     judge=_judge,
-    reducible=False,
+    _reducible=False,
 )
+CHECKED = (TWO_POINT,)

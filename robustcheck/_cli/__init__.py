@@ -10,6 +10,7 @@ import click
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cli import audit, project, replay, vectors
 from robustcheck._interrupts import terminating_gently
+from robustcheck._registry import load_entry_points
 from robustcheck._version import __version__
 
 
@@ -35,6 +36,7 @@ def checks(markdown: bool) -> None:
     """List the checks, and the statement that each one tests."""
     from robustcheck._report import statements
 
+    load_entry_points()
     click.echo(statements.as_markdown() if markdown else statements.as_text(), nl=False)
 
 

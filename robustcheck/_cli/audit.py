@@ -127,12 +127,17 @@ def _show(
     for index, result in enumerate(report.results):
         if (example := result.counterexample) is None or result.expected:
             continue
-        objectives = [claim for claim in flags["claims"] if result.check == "minimizes"]
-        words = [*target.words(), *(word for claim in objectives for word in ("--claim", claim))]
+        # No file can hold a function, so the command must name it again.
+        holds_code = example.claim and any(map(callable, vars(example.claim).values()))
+        needed = flags["claims"] if holds_code else ()
+        words = [*target.words(), *(word for claim in needed for word in ("--claim", claim))]
         extras[index] = save_for_replay(example, settings.store, words)
         if flags["script"] and target.command is None:
             path = (flags["script"] / file_name(example).replace("-", "_")).with_suffix(".py")
-            scripts[path], extras[index]["script"] = target.script(example), str(path)
+            try:
+                scripts[path], extras[index]["script"] = target.script(example), str(path)
+            except InvalidArgument as error:  # which must not cost the report
+                extras[index]["script"] = f"none: {error}"
     if flags["json_path"] != "-":
-        click.echo("\n" * (not first) + text.report(report, extras))
+        click.echo(("" if first else "\n") + text.report(report, extras))
     return scripts

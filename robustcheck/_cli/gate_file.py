@@ -1,6 +1,6 @@
 """The source of a new gate file."""
 
-import keyword
+import functools
 import os
 import sys
 from collections.abc import Sequence
@@ -8,16 +8,10 @@ from pathlib import Path
 
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cli.subjects import Target
-from robustcheck._formats.declarations import describe
-from robustcheck._subjects.subject import Subject
+from robustcheck._formats.python_source import Source, Unwritable, is_name
+from robustcheck._formats.subject_source import subject_lines
+from robustcheck._subjects.subject import Subject, task_of
 from robustcheck._subjects.targets import load_target, module_name
-
-_SUGGESTIONS = {
-    "mean": 'rc.Breakdown(0.1), rc.Equivariant("shift", "scale")',
-    "regression": 'rc.Breakdown(0.1, where="y"), rc.Equivariant("shift", "scale")',
-    "classification": 'rc.Invariant("order", "refit")',
-    "covariance": 'rc.Breakdown(0.1), rc.Equivariant("affine")',
-}
 
 
 def gate_file(target: Target, task: str | None, claims: Sequence[str], output: Path) -> str:
@@ -25,50 +19,26 @@ def gate_file(target: Target, task: str | None, claims: Sequence[str], output: P
     subject = target.subject(task, claims, None)
     found = load_target(target.name, Path.cwd())
     module, name = module_name(target.name.rpartition(":")[0]), target.name.rpartition(":")[2]
-    if not all(
-        w.isidentifier() and not keyword.iskeyword(w) for w in f"{module}.{name}".split(".")
-    ):
+    if not all(map(is_name, f"{module}.{name}".split("."))):
         raise InvalidArgument(f"No import statement can name {target.name!r}; rename it.")
-    imports, lines = [f"import {module}"], []
+    source = Source({}, dotted=True, imports=[f"import {module}"])
     if isinstance(found, Subject):
         if claims or target.params:
             raise InvalidArgument(f"{target.name} is a Subject already; put the changes in it.")
-        lines.append(f"subject = {module}.{name}")
+        lines = [f"subject = {module}.{name}"]
+    elif any(callable(value) for claim in subject.claims for value in vars(claim).values()):
+        raise InvalidArgument("Leave out the claim that names a function, and add it by hand.")
     else:
-        written = ", ".join(f"rc.{describe(claim)}" for claim in subject.claims)
-        if "<function" in written:
-            raise InvalidArgument("Leave out the claim that names a function, and add it by hand.")
-        fit = _fit(f"{module}.{name}", found, target)
-        imports += ["import functools"] * fit.startswith("functools.")
-        imports += ["from math import inf"] * ("inf" in fit + written)
-        imports += ["from fractions import Fraction"] * ("Fraction(" in fit)
-        lines += [
-            "subject = rc.Subject(",
-            f"    {fit},",
-            f"    name={target.name!r},",
-            f"    task={subject.task!r},",
-            *(
-                []
-                if written
-                else ["    # A usual start. `robustcheck audit` with no claims suggests others."]
-            ),
-            f"    claims=[{written or _SUGGESTIONS[subject.task]}],",
-            ")",
-        ]
-    head = [
-        '"""What the estimator promises. Run `pytest` on this folder to hold it to that."""',
-        "",
-    ]
-    body = [
-        *sorted(imports, key=lambda line: line.startswith("from")),
-        "",
-        "import robustcheck as rc",
-    ]
+        fit = _fit(source, f"{module}.{name}", found, target)
+        lines = subject_lines(source, subject, fit, suggested=task_of(subject)._first_claims)
     return "\n".join(
         [
-            *head,
+            '"""What the estimator promises. Run `pytest` on this folder to hold it to that."""',
+            "",
             *_path_lines(module, output),
-            *body,
+            *source.import_lines(),
+            "",
+            "import robustcheck as rc",
             "",
             *lines,
             "test_robustness = rc.gate(subject)",
@@ -77,16 +47,18 @@ def gate_file(target: Target, task: str | None, claims: Sequence[str], output: P
     )
 
 
-def _fit(expression: str, found: object, target: Target) -> str:
-    values = target.values()
-    if not all(key.isidentifier() and not keyword.iskeyword(key) for key in values):
-        raise InvalidArgument(f"--param has a key that is no Python name: {list(values)}.")
-    arguments = ", ".join(f"{key}={value!r}" for key, value in values.items())
+def _fit(source: Source, expression: str, found: object, target: Target) -> str:
+    try:
+        arguments = ", ".join(source.keywords(target.values()))
+    except Unwritable as error:
+        raise InvalidArgument(f"--param cannot be written as Python: {error}.") from None
+    if hasattr(found, "get_params") and isinstance(found, type):
+        return f"{expression}({arguments})"
+    if not arguments:
+        return expression
     if hasattr(found, "get_params"):
-        if isinstance(found, type):
-            return f"{expression}({arguments})"
-        return f"{expression}.set_params({arguments})" if values else expression
-    return f"functools.partial({expression}, {arguments})" if values else expression
+        return f"{expression}.set_params({arguments})"
+    return f"{source.expression(functools.partial)}({expression}, {arguments})"
 
 
 def _path_lines(module: str, output: Path) -> list[str]:

@@ -59,10 +59,10 @@ def baseline(paths: tuple[str, ...], reason: str | None) -> None:
     PATH is what you give to pytest, by default properties. Fixed failures are dropped. Their
     counterexamples stay in properties/cases/ as regression tests.
     """
+    from robustcheck._arguments import printable
     from robustcheck._engine.options import Options
     from robustcheck._engine.record import record
     from robustcheck._formats.baseline import write_baseline
-    from robustcheck._report.text import printable
 
     settings = find_settings(Path.cwd())
     options, path = Options.of(settings), settings.baseline

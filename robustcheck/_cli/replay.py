@@ -11,7 +11,7 @@ from robustcheck._cli import shared
 @shared.COMMAND
 @shared.PARAMS
 @click.option(
-    "--claim", "claims", multiple=True, help="For Minimizes: the claim, to name its objective."
+    "--claim", "claims", multiple=True, help="The claim, to name a function that FILE cannot hold."
 )
 @shared.JSON
 def replay(
@@ -33,8 +33,9 @@ def replay(
     from robustcheck._report import text
     from robustcheck._report.report import Report
 
-    example = Counterexample.load(file)
     (chosen,) = parse_targets([target] if target else [], command, params, most=1)
+    chosen.load()  # which may register what the file names
+    example = Counterexample.load(file)
     subject = chosen.subject_for_replay(example, claims)
     report = Report(
         subject=str(subject.name),
@@ -58,4 +59,5 @@ def script(file: str, target: str, params: tuple[str, ...]) -> None:
     from robustcheck._formats.counterexample import Counterexample
 
     (chosen,) = parse_targets([target], None, params)
+    chosen.load()
     click.echo(chosen.script(Counterexample.load(file)), nl=False)

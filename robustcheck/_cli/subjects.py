@@ -10,15 +10,17 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from robustcheck._adapters import guess_task, is_estimator
+from robustcheck._adapters.calling import is_estimator
 from robustcheck._adapters.for_statsmodels import model_class
 from robustcheck._arguments import InvalidArgument, one_of
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._formats.declarations import parse_claim, parse_value
+from robustcheck._registry import load_entry_points
 from robustcheck._subjects.domain import Domain
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.subject import Subject
 from robustcheck._subjects.targets import load_target
+from robustcheck._tasks.base import TASKS, guess_task
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,14 @@ class Target:
 
     def subject(self, task: str | None, claims: Sequence[str], domain: str | None) -> Subject:
         """Return the subject to audit. Claims or a domain given here replace a Subject's own."""
+        # The target comes first, since importing it may register the task and the claims.
+        found, task = self.load(), task if task in TASKS else task and task.lower()
         changes: dict[str, Any] = {"claims": [parse_claim(c) for c in claims]} if claims else {}
         if domain is not None:
             values = _pairs("--domain", domain.split(","))
             known = [field.name for field in fields(Domain)]
             names = [one_of("--domain", key.replace("-", "_"), known) for key in values]
             changes["domain"] = Domain(**dict(zip(names, values.values(), strict=True)))
-        found, task = self._load(), task and task.lower()
         if isinstance(found, Subject):
             if task not in (None, found.task):
                 raise InvalidArgument(
@@ -56,19 +59,18 @@ class Target:
             return replace(found, **changes) if changes else found
         if (task := task or guess_task(found)) is None:
             raise InvalidArgument(
-                f"The task of {self.name} is not known; pass --task with mean, regression, "
-                "classification or covariance."
+                f"The task of {self.name} is not known; pass --task with one of {', '.join(TASKS)}."
             )
         return Subject(found, task=task, name=self.name, **changes)
 
     def subject_for_replay(self, example: Counterexample, claims: Sequence[str]) -> Subject:
         """Return the subject to replay on. A bare estimator takes its settings from the file."""
-        found, parsed = self._load(), [parse_claim(claim) for claim in claims]
+        found, parsed = self.load(), [parse_claim(claim) for claim in claims]
         if isinstance(found, Subject):
             return replace(found, claims=parsed) if parsed else found
         return Subject(
             found,
-            task=example._case.task,
+            task=example._case.task.name,
             name=self.name,
             claims=parsed,
             domain=Domain(min_rows=1, extreme=True),
@@ -81,7 +83,9 @@ class Target:
 
         return script(example, self.name, self.values())
 
-    def _load(self) -> Any:
+    def load(self) -> Any:
+        """Return the estimator or the Subject, with its arguments."""
+        load_entry_points()
         if self.command is not None:
             try:
                 words = shlex.split(

@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
 from robustcheck._engine.reduce import reduce_case
 from robustcheck._engine.sequential import confirmation_level, refutes
 from robustcheck._formats.counterexample import Counterexample
-from robustcheck._losses.model import Model
+from robustcheck._losses.model import flattened
 
 # Each attempt at a smaller hang costs a whole timeout, and each at a smaller crash a new process.
 _ATTEMPTS = {"hang": 0, "crash": 6}
@@ -33,10 +34,12 @@ class Confirmer:
 
     @property
     def _promised(self) -> float:
-        if self.examiner.check.kind != "claim":
+        if self.examiner.check._kind != "claim":
             return 1
         # An estimator that ignores its seed fails every trial, so 2/3 lets none of them off.
-        return min(self.examiner.terms.subject.success or 2 / 3, self.examiner.check.most_success)
+        return min(
+            self.examiner.context.subject.success or 2 / 3, self.examiner.check._most_success
+        )
 
     def screen(self, suspect: Finding) -> Finding:
         """Return `suspect` if it fails often enough on other seeds to be worth confirming."""
@@ -46,7 +49,7 @@ class Confirmer:
 
     def settle(self, suspect: Finding, deadline: float) -> Finding:
         """Reduce `suspect` until `deadline`, and confirm the small case or else the original."""
-        small = self._reduce(suspect, deadline) if self.examiner.check.reducible else suspect
+        small = self._reduce(suspect, deadline) if self.examiner.check._reducible else suspect
         confirmed = self.confirm(small)
         if small is suspect or confirmed.status in (Status.VIOLATED, Status.BROKEN):
             return confirmed
@@ -104,7 +107,7 @@ class Confirmer:
     def _repeats(self, case: Case, stream: str) -> Iterator[Case]:
         rng = generator(self.seed, case.seed, stream)
         while True:
-            yield self.examiner.check.repeat(case, int(rng.integers(2**31)))
+            yield self.examiner.check._repeat(case, int(rng.integers(2**31)))
 
     def _reduce(self, suspect: Finding, deadline: float) -> Finding:
         # Reducing drifts towards the boundary, so hold on to a clear part of the margin.
@@ -134,7 +137,7 @@ class Confirmer:
                 suspect.case,
                 self.examiner.admits,
                 still_fails,
-                most_outliers=self.examiner.terms.outliers,
+                most_outliers=self.examiner.context.outliers,
                 attempts=_ATTEMPTS.get(suspect.kind, _USUAL_ATTEMPTS),
             )
         return best
@@ -143,10 +146,8 @@ class Confirmer:
 def _same(first: Finding, second: Finding) -> bool:
     """Return whether two findings are the same fits of the same data."""
 
-    def equal(a: Model, b: Model) -> bool:
-        return all(
-            np.array_equal(x, y) for x, y in zip(vars(a).values(), vars(b).values(), strict=True)
-        )
+    def equal(a: Any, b: Any) -> bool:
+        return np.array_equal(flattened(a), flattened(b))
 
     same_data = first.case.sample == second.case.sample
     same_count = len(first.models) == len(second.models) > 0

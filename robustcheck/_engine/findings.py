@@ -4,13 +4,13 @@ import enum
 import math
 import time
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-import numpy as np
-
+from robustcheck._attacks.attack import Feedback
 from robustcheck._cases.case import Case, is_coupled, is_weighted
-from robustcheck._claims.check import Check, Comparison, NotApplicable, Terms
+from robustcheck._claims.check import Check, Comparison, Context, Fit, NotApplicable
 from robustcheck._engine.worker.parent import Worker
-from robustcheck._losses.model import Model
+from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import precise
 from robustcheck._subjects.domain import contains, is_degenerate
 
@@ -35,7 +35,7 @@ class Finding:
     kind: str = ""  # for a failure: "violation", or how the contract was broken
     message: str = ""
     comparison: Comparison | None = None
-    models: tuple[Model, ...] = ()
+    models: tuple[Any, ...] = ()
     warnings: tuple[str, ...] = ()
     evidence: str = "exact"
 
@@ -49,7 +49,7 @@ class Examiner:
     """Holds one subject to one check, and counts the distinct fits that this takes."""
 
     check: Check
-    terms: Terms
+    context: Context
     worker: Worker
     last_call: float = math.inf  # no fit starts after this value of time.monotonic()
     _seen: set[object] = field(default_factory=set)
@@ -60,8 +60,8 @@ class Examiner:
 
     def suits(self, case: Case) -> bool:
         """Return whether the subject makes any promises about such data."""
-        subject = self.terms.subject
-        if case.task != subject.task:
+        subject = self.context.subject
+        if case.task.name != subject.task:
             return False
         if is_weighted(case) and "sample_weight" not in self.worker.keywords:
             return False
@@ -69,15 +69,21 @@ class Examiner:
 
     def admits(self, case: Case) -> bool:
         """Return whether a failure on `case` would count against the subject."""
-        return self.suits(case) and self.check.premise(case, self.terms) and is_coupled(case)
+        return self.suits(case) and self.check._premise(case, self.context) and is_coupled(case)
 
     def examine(self, case: Case) -> Finding:
         """Fit and judge in floats. A violation found here is a suspicion until it is rechecked."""
-        models: list[Model] = []
+        models: list[Any] = []
         warned: dict[str, None] = {}
-        for each in self.check.fits(case):
+        for each in self.check._fits(case, self.context):
             if time.monotonic() >= self.last_call:
                 raise OutOfTime
+            if isinstance(each, Fit):
+                models.append(self.worker.beside(each.subject).fit(each.case).model)
+                if models[-1] is None:
+                    reason = f"{each.subject.name} gives no answer"
+                    return Finding(case, Status.INAPPLICABLE, message=reason)
+                continue
             self._seen.add(self.worker.key(each))
             outcome = self.worker.fit(each)
             warned |= dict.fromkeys(outcome.warnings)
@@ -95,24 +101,28 @@ class Examiner:
                 )
             models.append(outcome.model)
         finding = Finding(case, Status.HELD, models=tuple(models), warnings=tuple(warned))
-        return self._judge(finding, self.terms)
+        return self._judge(finding, self.context)
+
+    def feedback(self, finding: Finding) -> Feedback:
+        """Return what an attack may know of a finding: the fit to its own rows, and the ratio."""
+        model = self.worker.known(finding.case)
+        return Feedback(as_answer(model), finding.comparison.ratio if finding.comparison else 0)
 
     def recheck(self, finding: Finding) -> Finding:
         """Judge a suspected violation again, in arithmetic that does not round."""
         if finding.status is not Status.VIOLATED:
             return finding
-        return self._judge(finding, replace(self.terms, lift=precise))
+        return self._judge(finding, replace(self.context, lift=precise))
 
-    def _judge(self, finding: Finding, terms: Terms) -> Finding:
+    def _judge(self, finding: Finding, context: Context) -> Finding:
         if self.check.judge is None:
             return finding
-        with np.errstate(all="ignore"):
-            verdict = self.check.judge(finding.case, finding.models, terms)
+        verdict = self.check._judged(finding.case, finding.models, context)
         if isinstance(verdict, NotApplicable):
             return replace(finding, status=Status.INAPPLICABLE, message=verdict.reason)
         sides = (*vars(verdict.observed).values(), verdict.allowed.lower)
-        if terms.lift is not precise and not all(map(math.isfinite, sides)):
-            return self._judge(finding, replace(terms, lift=precise))
+        if context.lift is not precise and not all(map(math.isfinite, sides)):
+            return self._judge(finding, replace(context, lift=precise))
         if verdict.violated:
             return replace(finding, status=Status.VIOLATED, kind="violation", comparison=verdict)
         status = Status.HELD if verdict.holds else Status.UNDECIDED

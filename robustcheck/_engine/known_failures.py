@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from robustcheck._cases.case import Case
-from robustcheck._claims.check import Check, Terms
+from robustcheck._claims.check import Check, Context
 from robustcheck._engine.confirm import COSTLY, Confirmer
 from robustcheck._engine.findings import Finding
 from robustcheck._formats.baseline import Known, failure_key, input_family
 from robustcheck._formats.declarations import describe
 
 
-def is_about(entry: Known, check: Check, terms: Terms) -> bool:
+def is_about(entry: Known, check: Check, context: Context) -> bool:
     """Return whether a baseline's entry belongs to this check of this subject."""
-    claim = "" if terms.claim is None else describe(terms.claim)
-    return (entry.subject, entry.check, entry.claim) == (terms.subject.name, check.id, claim)
+    claim = "" if context.claim is None else describe(context.claim)
+    return (entry.subject, entry.check, entry.claim) == (context.subject.name, check.id, claim)
 
 
 @dataclass
@@ -29,7 +29,7 @@ class KnownFailures:
         """Sort the entries into those that still fail in the same way, and the rest."""
         examiner = confirmer.examiner
         for entry in entries:
-            if not is_about(entry, examiner.check, examiner.terms):
+            if not is_about(entry, examiner.check, examiner.context):
                 continue
             example = entry.example
             if examiner.admits(example._case) and confirmer.replay(example).kind == example.kind:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from robustcheck._claims.check import Check, Terms
+from robustcheck._claims.check import Check, Context
 from robustcheck._engine.known_failures import is_about
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result
@@ -20,7 +20,7 @@ _MOST_ENTRIES = 40
 
 
 def record(
-    jobs: Sequence[tuple[Check, Terms]],
+    jobs: Sequence[tuple[Check, Context]],
     options: Options,
     folder: Path,
     reason: str | None,
@@ -32,14 +32,14 @@ def record(
     interrupted run loses nothing.
     """
     known = options.known
-    for subject in dict.fromkeys(terms.subject for _, terms in jobs):
+    for subject in dict.fromkeys(context.subject for _, context in jobs):
         with contextlib.closing(Worker(subject)) as worker:
-            for check, terms in (job for job in jobs if job[1].subject is subject):
+            for check, context in (job for job in jobs if job[1].subject is subject):
                 # The last search is the one that the gate will repeat, and it finds nothing new.
                 for _ in range(_MOST_ENTRIES):
-                    result = search(check, terms, worker, replace(options, known=known))
+                    result = search(check, context, worker, replace(options, known=known))
                     fixed = [
-                        e for e in known if is_about(e, check, terms) and str(e) in result.fixed
+                        e for e in known if is_about(e, check, context) and str(e) in result.fixed
                     ]
                     new = _entries(result, folder, reason)
                     if fixed or new:
@@ -61,6 +61,5 @@ def _entries(result: Result, folder: Path, reason: str | None) -> list[Known]:
         kind=kind,
         reason=reason or "not yet reviewed",
         case=example.save(folder / file_name(example)),
-        example=example,
     )
     return [entry]

@@ -11,11 +11,10 @@ from typing import TypeAlias
 import numpy as np
 
 from robustcheck._cases.case import Case
-from robustcheck._cases.questions import narrowed
-from robustcheck._cases.spaces import unit_of
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses, points, take, with_points
 from robustcheck._subjects.domain import is_degenerate
+from robustcheck._tasks.base import unit_of
 
 Count: TypeAlias = Callable[[int, int], int]
 _CELLS_AN_ATTEMPT = 8000  # a large case that will not shrink should not take minutes to say so
@@ -73,7 +72,7 @@ def _fewer_columns(case: Case, most_outliers: Count) -> Iterator[Case]:
     singles = [np.array([column]) for column in range(dim)] if 2 < dim <= 4 else []
     for kept in [*singles, *(np.delete(np.arange(dim), block) for block in _blocks(dim, 8))]:
         clean, sample = (take(each, columns=kept) for each in (case.clean, case.sample))
-        details = narrowed(case.details, columns=kept)
+        details = case.details and case.details.narrowed(columns=kept)
         yield replace(case, clean=clean, sample=sample, details=details)
 
 
@@ -84,7 +83,7 @@ def _with_rows(case: Case, kept: Array, most_outliers: Count) -> Case:
     replaced = np.flatnonzero(np.isin(kept, case.replaced)).tolist()
     clean, sample = take(case.clean, kept), take(case.sample, kept)
     smaller = replace(case, clean=clean, sample=sample, replaced=tuple(replaced))
-    smaller = replace(smaller, details=narrowed(case.details, rows=kept))
+    smaller = replace(smaller, details=case.details and case.details.narrowed(rows=kept))
     return _restored(smaller, replaced[most_outliers(len(kept), clean.dim) :])
 
 
@@ -145,7 +144,7 @@ def _rounder(case: Case, most_outliers: Count) -> Iterator[Case]:
     outlying = np.isin(np.arange(len(clean)), case.replaced)[:, None] & (sample != clean)
     if clean.size > 10_000:
         return
-    measured = slice(case.clean.dim) if case.task == "classification" else slice(None)
+    measured = slice(case.clean.dim) if case.task.labels == "class" else slice(None)
     top = math.floor(math.log2(unit_of(case.clean, case.task)))
     for power in (top, top - 2, top - 4, top - 7):
         grid = 2.0**power

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 
 from threadpoolctl import threadpool_limits
 
-from robustcheck._adapters import is_estimator
+from robustcheck._adapters.calling import is_estimator
 from robustcheck._arguments import InvalidArgument
+from robustcheck._attacks.attack import Feedback
+from robustcheck._cases.attacking import each_in_turn
 from robustcheck._cases.case import Case
 from robustcheck._cases.own_data import SEARCH_CELLS
-from robustcheck._cases.recipes import Recipe, Setting, Space, sweep
-from robustcheck._claims.check import Check, Terms
+from robustcheck._cases.recipes import Recipe, Setting, Space, by_origin, sweep
+from robustcheck._claims.check import Check, Context
 from robustcheck._engine.confirm import COSTLY, Confirmer
 from robustcheck._engine.explore import explore
 from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
@@ -27,6 +29,7 @@ from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.baseline import failure_key
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._settings import PROFILES
+from robustcheck._subjects.subject import task_of
 
 _SWEPT = 0.8  # the share of a claim's budget that goes to the sweep
 _PATIENCE = 150
@@ -56,7 +59,7 @@ class _Search:
         return self.examiner.fits - self.unbudgeted
 
     def try_space(self, space: Space, budget: int, seed: int) -> None:
-        explores = self.examiner.check.kind == "claim"
+        explores = self.examiner.check._kind == "claim"
         start, swept = self.spent, 0
         # Recipes outside the domain cost no fits, so their number needs a limit of its own.
         for recipe in itertools.islice(sweep(space, seed), 4 * budget):
@@ -77,20 +80,29 @@ class _Search:
 
     def try_cases(self, cases: Iterable[Case]) -> float:
         """Try each case that counts, and return how near any came to the bound."""
-        return max(map(self._try, filter(self.examiner.admits, cases)), default=0)
+        ratios = [0.0]
 
-    def _try(self, case: Case) -> float:
-        kind = self.examiner.check.kind
+        def attempt(case: Case) -> Feedback:
+            finding = self._try(case) if self.examiner.admits(case) else None
+            feedback = self.examiner.feedback(finding) if finding else Feedback()
+            ratios.append(feedback.ratio)
+            return feedback
+
+        each_in_turn(cases, attempt)
+        return max(ratios)
+
+    def _try(self, case: Case) -> Finding | None:
+        kind = self.examiner.check._kind
         if self.spent >= self.patience:
             raise _Done
         if time.monotonic() >= self.deadline:
             raise OutOfTime
         if self.known.rules_out(case):
-            return 0
+            return None
         finding = self.examiner.examine(case)
         self.progress(self.examiner.fits)
         if self.known.covers(finding):
-            return 0
+            return None
         if finding.status is Status.BROKEN and kind in ("theorem", "measurement"):
             self.tally.add(finding)  # the contract reports it
             if finding.kind in COSTLY:
@@ -103,9 +115,9 @@ class _Search:
             return self.pursue(finding)
         else:
             self.tally.add(finding)
-        return finding.comparison.ratio if finding.comparison else 0
+        return finding
 
-    def pursue(self, suspect: Finding) -> float:
+    def pursue(self, suspect: Finding) -> Finding | None:
         """End the search if `suspect` is confirmed as a new failure, and otherwise count it."""
         self.tally.unconfirmed = True
         start = self.examiner.fits
@@ -119,19 +131,19 @@ class _Search:
         if self.known.covers(finding):
             # It reduces to a known failure, so others like it need no reducing.
             self.known.keys.add(failure_key(suspect.case, suspect.kind))
-            return 0
+            return None
         if finding.kind:
             smaller = smaller_failure(finding, self.small_spaces, self.confirmer, self.deadline)
             first, finding = smaller or (suspect.case, finding)
             self.tally.fail(finding, (first.sample.rows, first.sample.dim))
             raise _Done
         self.tally.add(finding)
-        return finding.comparison.ratio if finding.comparison else 0
+        return finding
 
 
 def search(
     check: Check,
-    terms: Terms,
+    context: Context,
     worker: Worker,
     options: Options,
     *,
@@ -145,9 +157,9 @@ def search(
     Both are values of `time.monotonic()`.
     """
     deadline = math.inf if deadline is None else deadline
-    examiner = Examiner(check, _admitting(terms, options), worker, last_call or deadline)
+    examiner = Examiner(check, _admitting(context, options), worker, last_call or deadline)
     confirmer, tally = Confirmer(examiner, options.seed), Tally(examiner, private=options.private)
-    small_spaces = _small_spaces(check, terms, worker, options)
+    small_spaces = _small_spaces(check, context, worker, options)
     state = _Search(examiner, confirmer, tally, progress, deadline, small_spaces)
     # Threads only slow arrays this small, and their number could change a rounding.
     with threadpool_limits(1):
@@ -155,7 +167,7 @@ def search(
             with contextlib.suppress(_Done):
                 state.known.replay(options.known, confirmer)
                 state.try_cases(_saved_cases(options, examiner, tally.notes))
-                for space, budget in _spaces(check, terms, worker, options):
+                for space, budget in _spaces(check, context, worker, options):
                     state.try_space(space, budget, options.seed)
         except OutOfTime:
             tally.out_of_time = True
@@ -166,38 +178,41 @@ def search(
     return tally.result(statistical=confirmer.statistical, failing=known.failing, fixed=known.fixed)
 
 
-def _admitting(terms: Terms, options: Options) -> Terms:
+def _admitting(context: Context, options: Options) -> Context:
     """Widen the domain to the user's own data, which is ordinary whatever its scale."""
     if options.data is None:
-        return terms
-    domain = replace(terms.subject.domain, extreme=True)
-    return replace(terms, subject=replace(terms.subject, domain=domain))
+        return context
+    domain = replace(context.subject.domain, extreme=True)
+    return replace(context, subject=replace(context.subject, domain=domain))
 
 
 def _spaces(
-    check: Check, terms: Terms, worker: Worker, options: Options
+    check: Check, context: Context, worker: Worker, options: Options
 ) -> Iterator[tuple[Space, int]]:
-    subject, effort = terms.subject, PROFILES[options.profile]
+    subject, effort = context.subject, PROFILES[options.profile]
     setting = Setting(
-        task=subject.task,
+        task=task_of(subject),
         domain=subject.domain,
         precision=subject.precision,
         weighted="sample_weight" in worker.keywords and not is_estimator(subject.fit),
         seed=options.seed,
         data=options.data,
     )
-    for space in check.spaces(terms, setting):
-        yield space, math.ceil(space.fits * effort)
+    for whole in check._spaces(context, setting):
+        for space in by_origin(whole):
+            yield space, math.ceil(space.fits * effort)
     large = options.data is not None and options.data.X.size > SEARCH_CELLS
-    if large and check.kind in ("contract", "claim"):
-        for space in check.spaces(terms, replace(setting, whole=True))[:1]:
+    if large and check._kind in ("contract", "claim"):
+        for space in check._spaces(context, replace(setting, whole=True))[:1]:
             yield space, math.ceil(_WHOLE_DATA_FITS * effort)
 
 
-def _small_spaces(check: Check, terms: Terms, worker: Worker, options: Options) -> Iterator[Space]:
+def _small_spaces(
+    check: Check, context: Context, worker: Worker, options: Options
+) -> Iterator[Space]:
     """Yield the spaces of the smallest cases. Nothing is built unless a large failure asks."""
-    subject = replace(terms.subject, domain=small_domain(terms.subject.domain))
-    for space, _ in _spaces(check, replace(terms, subject=subject), worker, options):
+    subject = replace(context.subject, domain=small_domain(context.subject.domain))
+    for space, _ in _spaces(check, replace(context, subject=subject), worker, options):
         yield space
 
 
@@ -210,5 +225,5 @@ def _saved_cases(options: Options, examiner: Examiner, notes: list[str]) -> Iter
             except InvalidArgument as error:
                 notes.append(f"skipped a saved case: {error}")
                 continue
-            if (example.check, example.subject) == (name, examiner.terms.subject.name):
+            if (example.check, example.subject) == (name, examiner.context.subject.name):
                 yield example._case

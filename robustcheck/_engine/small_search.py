@@ -31,7 +31,7 @@ def smaller_failure(
 ) -> tuple[Case, Finding] | None:
     """Return a small case of `spaces` that fails as `large` does, and its confirmed reduction."""
     examiner = confirmer.examiner
-    if _is_small(large.case) or large.kind in COSTLY or not examiner.check.reducible:
+    if _is_small(large.case) or large.kind in COSTLY or not examiner.check._reducible:
         return None
     # A baseline that holds the small failure must also cover the large one.
     key = failure_key(large.case, large.kind)

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from robustcheck._adapters import overridden_defaults
+from robustcheck._adapters.calling import overridden_defaults
 from robustcheck._arguments import count
 from robustcheck._cases.case import keywords
 from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._formats.baseline import Known
 from robustcheck._formats.counterexample import SETTINGS, Counterexample
-from robustcheck._subjects.claims.computes import computed
+from robustcheck._subjects.subject import calling_claim
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Tally:
         self.add(finding)
         self.counts[Status.BROKEN] -= finding.status is Status.BROKEN
         self.counts[Status.VIOLATED] += finding.status is Status.BROKEN
-        terms, case, sides = self.examiner.terms, finding.case, finding.comparison
+        context, case, sides = self.examiner.context, finding.case, finding.comparison
         parts = [finding.message]
         if sides is not None:
             observed, allowed = _apart(sides.observed.lower, sides.allowed.upper)
@@ -57,8 +57,8 @@ class Tally:
             warnings = tuple(warning.partition(":")[0] for warning in warnings)
         self.counterexample = Counterexample(
             check=self.examiner.check.id,
-            subject=str(terms.subject.name),
-            claim=terms.claim and self.examiner.check.pin(case, terms.claim),
+            subject=str(context.subject.name),
+            claim=context.claim and context.claim._evaluated(case),
             kind=finding.kind,
             message="; ".join(filter(None, parts)),
             observed=None if sides is None else sides.observed.lower,
@@ -68,7 +68,7 @@ class Tally:
             _private=self.private,
             _case=case,
             _found_at=found_at,
-            _settings={key: getattr(terms.subject, key) for key in SETTINGS},
+            _settings={key: getattr(context.subject, key) for key in SETTINGS},
         )
 
     def result(
@@ -79,13 +79,13 @@ class Tally:
         decided = counts[Status.HELD] + counts[Status.VIOLATED]
         undecided = counts[Status.UNDECIDED] + counts[Status.BROKEN]
         notes = list(self.notes)
-        if check.kind == "claim" and example is None:
+        if check._kind == "claim" and example is None:
             notes += [
                 f"each case sets {name}; to test its default, bind {name}={default:g} with "
                 "--param or functools.partial"
                 for name, default in self._overridden().items()
             ]
-        statistical |= check.redraw is not None
+        statistical |= check._redraw is not None
         if self.out_of_time and example is None:
             fits = self.examiner.fits
             notes.append(
@@ -104,7 +104,7 @@ class Tally:
                 "a suspected failure was not yet confirmed on other seeds; allow more time, or "
                 "declare success=1 if the estimator is deterministic"
             )
-        elif check.kind == "measurement" and self.closest is not None:
+        elif check._kind == "measurement" and self.closest is not None:
             verdict, decided = Verdict.MEASURED, decided + counts[Status.UNDECIDED]
             undecided = counts[Status.BROKEN]
         elif decided:
@@ -119,8 +119,8 @@ class Tally:
             notes.append(f"not applicable to {skipped}: {self.reasons[Status.INAPPLICABLE]}")
         return Result(
             check=check.id,
-            kind=check.kind,
-            claim=self.examiner.terms.claim,
+            kind=check._kind,
+            claim=self.examiner.context.claim,
             verdict=verdict,
             fits=self.examiner.fits,
             counterexample=example,
@@ -136,8 +136,8 @@ class Tally:
         )
 
     def _overridden(self) -> dict[str, float]:
-        subject = self.examiner.terms.subject
-        if computed(subject.claims):
+        subject = self.examiner.context.subject
+        if calling_claim(subject):
             return {}
         return overridden_defaults(subject.fit, self.examiner.worker.keywords)
 

@@ -1,5 +1,7 @@
 """Known failures: the file that lists them, and the key that they are known by."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +15,10 @@ from robustcheck._arguments import InvalidArgument, one_of, show
 from robustcheck._cases.case import Case
 from robustcheck._files import read_toml, require_format, write_text
 from robustcheck._formats.counterexample import Counterexample
-from robustcheck._subjects.domain import is_degenerate, measured_columns, spread
+from robustcheck._losses.labels import measured_columns
+from robustcheck._measures.arithmetic import spread
+from robustcheck._registry import Unregistered
+from robustcheck._subjects.domain import is_degenerate
 
 VERSION = 1
 INPUTS = ("degenerate", "offset", "rescaled", "large", "ordinary")
@@ -35,7 +40,10 @@ class Known:
     kind: str
     reason: str
     case: Path
-    example: Counterexample
+
+    @functools.cached_property
+    def example(self) -> Counterexample:
+        return Counterexample.load(self.case)
 
     def __str__(self) -> str:
         return f"{self.kind} on {self.input} data ({self.reason})"
@@ -46,15 +54,14 @@ def failure_key(case: Case, kind: str) -> tuple[str, str]:
 
     The family is read off the data, since a Gaussian sample of three rows is degenerate too.
     """
-    change = case.details.get("change")
-    return input_family(case), f"{kind} under {change}" if change else kind
+    return input_family(case), f"{kind} {case.details.variety}".strip() if case.details else kind
 
 
 def input_family(case: Case) -> str:
     """Return the first of INPUTS that describes `case`."""
     if is_degenerate(case.clean, case.task) or is_degenerate(case.sample, case.task):
         return "degenerate"
-    table = measured_columns(case.clean, case.task)
+    table = measured_columns(case.clean, case.task.labels)
     unit = spread(table)
     if np.abs(table.mean(axis=0)).max() > 32 * unit:
         return "offset"
@@ -91,7 +98,11 @@ def _entry(entry: Any, folder: Path) -> Known:
     one_of("input", entry["input"], INPUTS)
     case = folder / entry["case"]
     texts = {key: entry.get(key, "") for key in _FIELDS if key != "case"}
-    return Known(**texts, case=case, example=Counterexample.load(case))
+    known = Known(**texts, case=case)
+    # An entry for another package's task must not stop a run that has no use for that package.
+    with contextlib.suppress(Unregistered):
+        _ = known.example
+    return known
 
 
 def write_baseline(path: Path, entries: Sequence[Known]) -> None:

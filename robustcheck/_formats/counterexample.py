@@ -11,15 +11,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, flag, integer, number, one_of, show
+from robustcheck._arguments import InvalidArgument, attack_norm, flag, integer, number, one_of, show
 from robustcheck._cases.case import Case, is_coupled
 from robustcheck._files import read_versioned, write_text
 from robustcheck._formats import declarations
-from robustcheck._losses.robust import TASKS, require_task_sample
+from robustcheck._losses.labels import require_labels
 from robustcheck._measures.balls import MOVES
 from robustcheck._measures.sample import Sample, masses
+from robustcheck._registry import Unregistered
 from robustcheck._subjects.claim import Claim
-from robustcheck._subjects.claims.train_test import attack_norm
+from robustcheck._tasks.base import TASKS
 
 VERSION = 1
 # What a replay needs to know of a subject that it is handed as a bare estimator.
@@ -73,6 +74,8 @@ class Counterexample:
         document = read_versioned(Path(path), "counterexample", VERSION)
         try:
             return cls(**_fields(document))
+        except Unregistered as error:
+            raise Unregistered(f"In {path}: {error}") from None
         except KeyError as error:
             raise InvalidArgument(f"{path} is damaged: it has no {error}.") from None
         except (TypeError, ValueError, RecursionError, OverflowError) as error:
@@ -108,10 +111,11 @@ def to_json(example: Counterexample) -> dict[str, Any]:
         "evidence": example.evidence,
         "warnings": list(example.warnings),
         "found_at": list(example._found_at),
-        "case": {
-            key: json_number(value) if key == "norm" else value
-            for key, value in vars(case).items()
-            if not isinstance(value, Sample)
+        "case": {k: v for k, v in vars(case).items() if k not in ("clean", "sample", "form")}
+        | {
+            "task": case.task.name,
+            "norm": json_number(case.norm),
+            "details": declarations.details_to_json(case.details),
         },
         "clean": _sample_to_json(case.clean),
         "sample": _sample_to_json(case.sample),
@@ -151,9 +155,9 @@ def _fields(document: Mapping[str, Any]) -> dict[str, Any]:
 
 def _case(document: Mapping[str, Any]) -> Case:
     stored = _typed(document, "case", dict)
-    task = one_of("task", stored["task"], TASKS)
+    task = TASKS.named(stored["task"])
     clean, sample = (
-        require_task_sample(key, Sample(**_typed(document, key, dict)), task)
+        require_labels(key, Sample(**_typed(document, key, dict)), task.name, task.labels)
         for key in ("clean", "sample")
     )
     replaced = tuple(sorted({integer("replaced", row) for row in _typed(stored, "replaced", list)}))
@@ -172,7 +176,7 @@ def _case(document: Mapping[str, Any]) -> Case:
         seed=integer("seed", stored["seed"]) % 2**32,
         family=_typed(stored, "family", str),
         attack=_typed(stored, "attack", str),
-        details=_typed(stored, "details", dict),
+        details=declarations.details_from_json(_typed(stored, "details", dict)),
     )
     if not is_coupled(case):
         raise InvalidArgument("its sample is further from the clean one than its radius allows.")

@@ -12,8 +12,8 @@ import numpy as np
 
 from robustcheck._arguments import InvalidArgument, show
 from robustcheck._cases.own_data import MAX_CELLS, MAX_ROWS, Cells, as_frame, require_size
-from robustcheck._losses.robust import LABELLED
 from robustcheck._measures.sample import Sample
+from robustcheck._tasks.base import TASKS
 
 MAX_BYTES = 32 * MAX_CELLS  # a float takes at most 24 characters
 _HEAD = 200  # the lines from which the layout is read
@@ -29,8 +29,8 @@ def read_data(
 
     Columns without names are numbered from 0. With `private`, no message quotes a value.
     """
-    path = Path(path)
-    if label is not None and task not in LABELLED:
+    path, kind = Path(path), TASKS.named(task).labels
+    if label is not None and kind == "none":
         raise InvalidArgument(f"task={task!r} takes no labels; leave out --label.")
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
@@ -49,11 +49,11 @@ def read_data(
         raise InvalidArgument(
             f"{path} is not a table in UTF-8 text; save it as 'CSV UTF-8', or as .npy."
         ) from None
-    if task not in LABELLED:
+    if kind == "none":
         return Sample(cells.features(frame))
     chosen = np.arange(frame.shape[1]) == _label_position(path, list(frame), label, private)
     X = cells.features(frame.loc[:, ~chosen])
-    return Sample(X, cells.labels(frame.iloc[:, chosen.argmax()], task))
+    return Sample(X, cells.labels(frame.iloc[:, chosen.argmax()], kind))
 
 
 def _read_array(path: Path) -> Any:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from robustcheck._arguments import InvalidArgument, one_of, show
+from robustcheck._cases.case import DETAILS, Details
+from robustcheck._claims.symmetry import SymmetryClaim
 from robustcheck._measures.populations import Population
-from robustcheck._subjects.claim import Claim
-from robustcheck._subjects.claims import CLAIMS
-from robustcheck._subjects.claims.behaviour import SymmetryClaim
+from robustcheck._subjects.claim import CLAIMS, Claim, StoredFunction
 from robustcheck._subjects.targets import load_target
 
 
@@ -58,7 +58,7 @@ def parse_claim(text: str) -> Claim:
         key = key.strip().replace("-", "_") if equals else _fields(kind)[0].name
         if key in fields:
             raise InvalidArgument(f"The claim {text!r} sets {key} twice; keep one.")
-        if key == "objective":  # the one setting that names code, which only a command line may
+        if key in kind._functions and ":" in value:  # only a command line may name code
             fields[key] = load_target(value.strip(), Path.cwd())
             continue
         parts = [parse_value(part) for part in re.split(r"(?<!\de)\+", value)]
@@ -76,38 +76,26 @@ def _kind(name: object) -> type[Claim]:
         return re.sub(r"[-_\s]", "", text).lower()
 
     spelled = {plain(known): known for known in CLAIMS}
-    return CLAIMS[one_of("claim", spelled.get(plain(str(name)), name), CLAIMS)]
+    return CLAIMS.named(name if name in list(CLAIMS) else spelled.get(plain(str(name)), name))
 
 
 def _build(kind: type[Claim], values: Mapping[str, Any]) -> Claim:
     fields = {field.name: field for field in dataclasses.fields(kind)}
     for key in values:
-        one_of(f"a setting of {kind._name}", key, fields)
+        one_of(f"a setting of {kind.name}", key, fields)
     for key, field in fields.items():
         if key not in values and field.default is dataclasses.MISSING:
-            raise InvalidArgument(
-                f"The claim {kind._name} needs {key}, as in {kind._name}:{key}=..."
-            )
+            raise InvalidArgument(f"The claim {kind.name} needs {key}, as in {kind.name}:{key}=...")
     if issubclass(kind, SymmetryClaim):
         changes, others = values["changes"], {k: v for k, v in values.items() if k != "changes"}
         return kind(*(changes if isinstance(changes, tuple) else [changes]), **others)
     return kind(**values)
 
 
-@dataclasses.dataclass(frozen=True)
-class StoredFunction:
-    """Stands in for a function of which a file holds only the name."""
-
-    name: str
-
-    def __call__(self, *arguments: object) -> float:
-        raise InvalidArgument(f"the function {self.name} is not stored in the file")
-
-
 def to_json(claim: Claim) -> dict[str, Any]:
     """Return the claim as JSON values. A function, which no file can hold, is given by its name."""
     fields = {field.name: getattr(claim, field.name) for field in dataclasses.fields(claim)}
-    return {"name": claim._name} | {key: _encode(value) for key, value in fields.items()}
+    return {"name": claim.name} | {key: _encode(value) for key, value in fields.items()}
 
 
 def _encode(value: Any) -> Any:
@@ -141,6 +129,27 @@ def from_json(value: object) -> Claim:
 
     fields = {key: decode(item) for key, item in value.items() if key != "name"}
     return _build(_kind(value.get("name")), fields)
+
+
+def details_to_json(details: Details | None) -> dict[str, Any]:
+    """Return the details of a case as JSON values."""
+    return {} if details is None else {key: _encode(value) for key, value in vars(details).items()}
+
+
+def details_from_json(values: Mapping[str, Any]) -> Details | None:
+    """Read what `details_to_json` wrote."""
+
+    def decode(item: Any) -> Any:
+        if isinstance(item, dict):
+            return population_from_json(item)
+        return tuple(item) if isinstance(item, list) else item
+
+    for kind in DETAILS.values():
+        if values.keys() == {field.name for field in dataclasses.fields(kind)}:
+            return kind(**{key: decode(item) for key, item in values.items()})
+    if values:
+        raise InvalidArgument(f"no check has the details {show(list(values))}.")
+    return None
 
 
 def population_to_json(population: Population) -> dict[str, Any]:

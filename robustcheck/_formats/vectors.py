@@ -16,10 +16,10 @@ import numpy as np
 
 from robustcheck._arguments import InvalidArgument, integer
 from robustcheck._cases.recipes import generator
-from robustcheck._losses.classification import reach
+from robustcheck._losses.classification import largest_change
+from robustcheck._losses.labels import Labels
 from robustcheck._losses.model import Model
-from robustcheck._losses.optima import robust_erm
-from robustcheck._losses.robust import LOSS_TASKS, loss
+from robustcheck._losses.robust import LOSSES, loss, robust_erm
 from robustcheck._measures.arithmetic import Array, Bracket, Number, norms, precise
 from robustcheck._measures.balls import MOVES, WInf
 from robustcheck._measures.halfspace import halfspace_distance
@@ -56,11 +56,11 @@ class _Source:
     def places(self, *shape: int) -> Array:
         return (self.numbers(*shape) + self.offset) * self.scale
 
-    def sample(self, task: str, most_rows: int) -> Sample:
+    def sample(self, kind: Labels, most_rows: int) -> Sample:
         rows = int(self.rng.integers(2, most_rows + 1))
         weights = self.rng.integers(1, self.rng.choice([2, 5]), rows)
-        y = {"regression": self.places(rows), "classification": self.rng.choice([-1, 1], rows)}
-        return Sample(self.places(rows, self.dim), y.get(task), weights=weights)
+        y = {"real": self.places(rows), "class": self.rng.choice([-1, 1], rows)}
+        return Sample(self.places(rows, self.dim), y.get(kind), weights=weights)
 
     def pair(self) -> tuple[Sample, Sample]:
         """Return two laws that may share points, with whole weights of one total."""
@@ -71,10 +71,11 @@ class _Source:
 
     def problem(self, index: int) -> tuple[str, Sample, WInf]:
         """Return a task, a sample and a ball. Any 27 indices in a row meet every kind."""
-        task = LOSS_TASKS[index % 3]
-        moves = MOVES[index // 9 % 3] if task == "regression" else "features"
+        task, robust = list(LOSSES.items())[index % 3]
+        moves = MOVES[index // 9 % 3] if robust.labels == "real" else "features"
         radius = self.rng.choice([0, 0.125, 0.25, 0.5, 0.5, 1]) * self.scale
-        return task, self.sample(task, 12), WInf(radius, norm=_NORMS[index // 3 % 3], moves=moves)
+        ball = WInf(radius, norm=_NORMS[index // 3 % 3], moves=moves)
+        return task, self.sample(robust.labels, 12), ball
 
 
 # The arguments of a function, and bounds on its value.
@@ -83,17 +84,17 @@ _Made: TypeAlias = tuple[dict[str, Any], Bracket]
 
 def _robust_loss(source: _Source, index: int) -> _Made:
     task, sample, ball = source.problem(index)
-    if task == "mean":
+    if sample.y is None:
         model = Model(source.places(source.dim))
-    elif task == "classification" and ball.norm != 2:
+    elif LOSSES[task].counts_errors and ball.norm != 2:
         # The first row can be moved exactly onto the boundary. So few bits make every sum exact.
         coef = np.rint(2 * source.numbers(source.dim)) / 2
-        edge = labels(sample)[0] * reach(coef, ball) - sample.X[0] @ coef
+        edge = labels(sample)[0] * largest_change(coef, ball) - sample.X[0] @ coef
         model = Model(coef, float(edge))
     else:
         coef = source.numbers(source.dim)
         # The intercept cancels the offset, or no row would lie near the fit.
-        middle = source.offset * ((task == "regression") - coef.sum())
+        middle = source.offset * ((LOSSES[task].labels == "real") - coef.sum())
         model = Model(coef, float(middle + source.rng.integers(-1, 2) / 2) * source.scale)
     value = loss(task, sample, model, ball, lift=precise)
     return {"task": task, "sample": sample, "model": model, "ball": ball}, outward(value, value)
@@ -101,7 +102,7 @@ def _robust_loss(source: _Source, index: int) -> _Made:
 
 def _robust_erm(source: _Source, index: int) -> _Made:
     task, sample, ball = source.problem(index)
-    intercept = task != "mean" and bool(source.rng.integers(2))
+    intercept = sample.y is not None and bool(source.rng.integers(2))
     best = robust_erm(sample, ball, task=task, intercept=intercept)
     reached = loss(task, sample, Model(best.coef, best.intercept), ball, lift=precise)
     given = {"task": task, "sample": sample, "ball": ball, "intercept": intercept}
@@ -110,7 +111,7 @@ def _robust_erm(source: _Source, index: int) -> _Made:
 
 def _resilience(source: _Source, index: int) -> _Made:
     """The move is convex in the deletion, so it peaks where at most one row is deleted in part."""
-    sample, norm, fraction = source.sample("mean", 7), _NORMS[index % 3], _FRACTIONS[index % 5]
+    sample, norm, fraction = source.sample("none", 7), _NORMS[index % 3], _FRACTIONS[index % 5]
     weights = masses(sample).astype(int) * fraction.denominator
     total = int(weights.sum())
     keep = int(total * (1 - fraction))

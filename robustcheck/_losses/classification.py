@@ -37,7 +37,7 @@ def margins(sample: Sample, model: Model, lift: Lift = rounded) -> Array:
     return result
 
 
-def reach(coef: Array, ball: WInf, lift: Lift = rounded) -> Number:
+def largest_change(coef: Array, ball: WInf, lift: Lift = rounded) -> Number:
     """Return d ||w||_q*, the most by which a move within `ball` changes a score."""
     return lift(ball.radius) * norms(lift(coef), dual(ball.norm))
 
@@ -45,15 +45,15 @@ def reach(coef: Array, ball: WInf, lift: Lift = rounded) -> Number:
 def errors(sample: Sample, model: Model, *balls: WInf) -> Array:
     """Return a mask of the rows with y (w.x + b) <= d ||w||_q*, with ties decided exactly."""
     with np.errstate(over="ignore", invalid="ignore"):
-        needed = sum(reach(model.coef, ball) for ball in balls)
+        needed = sum(largest_change(model.coef, ball) for ball in balls)
         spare = margins(sample, model) - needed
         size = np.abs(sample.X) @ np.abs(model.coef) + abs(model.intercept or 0.0) + needed
-        doubtful = ~(np.abs(spare) > 4 * (sample.dim + 4) * np.spacing(size))
+        near_tie = ~(np.abs(spare) > 4 * (sample.dim + 4) * np.spacing(size))
     wrong: Array = spare <= 0
-    if doubtful.any():
-        close = Sample(sample.X[doubtful], labels(sample)[doubtful])
-        needed = sum(reach(model.coef, ball, precise) for ball in balls)
-        wrong[doubtful] = margins(close, model, precise) <= needed
+    if near_tie.any():
+        close = Sample(sample.X[near_tie], labels(sample)[near_tie])
+        needed = sum(largest_change(model.coef, ball, precise) for ball in balls)
+        wrong[near_tie] = margins(close, model, precise) <= needed
     return wrong
 
 

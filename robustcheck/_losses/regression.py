@@ -15,7 +15,7 @@ def residuals(sample: Sample, model: Model, lift: Lift = rounded) -> Array:
     return result
 
 
-def reach(coef: Array, ball: WInf, lift: Lift = rounded) -> Number:
+def largest_change(coef: Array, ball: WInf, lift: Lift = rounded) -> Number:
     """Return d N(w), the most by which a move within `ball` changes a residual.
 
     N is ||(w, 1)||_q* for joint moves, ||w||_q* for features only, and 1 + ||w||_q* for separate
@@ -34,7 +34,7 @@ def loss(sample: Sample, model: Model, *balls: WInf, lift: Lift = rounded) -> Nu
     ----------
     Awasthi, Balakrishnan and Vijayaraghavan (2022), Lemma 10.
     """
-    extra = sum(reach(model.coef, ball, lift) for ball in balls)
+    extra = sum(largest_change(model.coef, ball, lift) for ball in balls)
     return average(sample, (np.abs(residuals(sample, model, lift)) + extra) ** 2, lift)
 
 

@@ -1,61 +1,86 @@
-"""The robust loss and the worst move of any task, with their arguments checked."""
+"""The robust loss, the worst move and the optimum of any task, with their arguments checked."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, count, one_of, rational, show
-from robustcheck._losses import classification, mean, regression
-from robustcheck._losses.model import Model, Optimum
+from robustcheck._arguments import InvalidArgument, flag, one_of, rational, show
+from robustcheck._losses import classification, mean, regression, tight
+from robustcheck._losses.labels import Labels, ball_for, require_labels
+from robustcheck._losses.model import Model, Optimum, as_model
+from robustcheck._losses.optima.classification import best_classifier
+from robustcheck._losses.optima.mean import best_location
+from robustcheck._losses.optima.regression import best_regression
+from robustcheck._losses.populations.defaults import (
+    halfspace_populations,
+    mean_populations,
+    regression_populations,
+)
 from robustcheck._measures.arithmetic import Lift, Number, precise, rounded
 from robustcheck._measures.balls import TV, WInf, require_ball
 from robustcheck._measures.coupling import pull_inside
-from robustcheck._measures.sample import Sample, finite_array, labels, require_sample
-
-_MODULES = {"mean": mean, "regression": regression, "classification": classification}
-LOSS_TASKS = tuple(_MODULES)
-TASKS = (*LOSS_TASKS, "covariance")
-LABELLED = ("regression", "classification")
+from robustcheck._measures.populations import Population
+from robustcheck._measures.sample import Sample, masses, take
 
 
-def require_task_sample(name: str, value: object, task: str) -> Sample:
-    """Return `value` if it is a Sample with the labels that `task` needs, or raise."""
-    sample = require_sample(name, value)
-    if task == "classification":
-        classification.class_labels(sample)
-    elif task == "regression":
-        labels(sample)
-    elif sample.y is not None:
-        raise InvalidArgument(f"{name} has labels, but task={task!r} takes none; pass Sample(X).")
-    return sample
+@dataclass(frozen=True, kw_only=True)
+class RobustLoss:
+    """A loss whose worst case under small moves of every row is known exactly."""
+
+    labels: Labels
+    value: Callable[..., Number]  # (sample, model, *balls, lift)
+    worst_move: Callable[[Sample, Model, WInf], Sample]
+    optimum: Callable[..., Optimum]  # (sample, ball), and with labels also (intercept)
+    tight: tuple[tight.Instance, ...]
+    populations: Callable[[int], dict[str, Population]]  # by the number of columns
+    test_radii: tuple[float, ...]  # that suit those populations
+
+    @property
+    def counts_errors(self) -> bool:
+        """Whether it is the 0/1 loss, which jumps and is at most 1, and not a squared one."""
+        return self.labels == "class"
 
 
-def as_model(value: Any, dim: int, task: str) -> Model:
-    """Read an array, a pair (coef, intercept) or an Optimum as a model for `dim` columns."""
-    intercept = None
-    if isinstance(value, Model | Optimum):
-        value, intercept = value.coef, value.intercept
-    elif task in LABELLED and isinstance(value, tuple) and len(value) == 2:
-        value, intercept = value
-    coef = finite_array("model", value)
-    if coef.shape != (dim,) and (coef.shape, dim) != ((), 1):
-        pair = ", or (coef, intercept)" if task in LABELLED else ""
-        raise InvalidArgument(
-            f"model has shape {coef.shape}, but the data has {count(dim, 'column')}; "
-            f"it must be an array of shape ({dim},){pair}."
-        )
-    if intercept is None:
-        return Model(coef.reshape(dim))
-    if (offset := finite_array("intercept", intercept)).size != 1:
-        raise InvalidArgument(f"intercept={show(intercept)} must be one number.")
-    return Model(coef.reshape(dim), offset.item())
+LOSSES = {
+    "mean": RobustLoss(
+        labels="none",
+        value=mean.loss,
+        worst_move=mean.worst_move,
+        optimum=best_location,
+        tight=tight.MEANS,
+        populations=mean_populations,
+        test_radii=(0.1, 0.25, 0.5, 1),
+    ),
+    "regression": RobustLoss(
+        labels="real",
+        value=regression.loss,
+        worst_move=regression.worst_move,
+        optimum=best_regression,
+        tight=tight.REGRESSIONS,
+        populations=regression_populations,
+        test_radii=(0.05, 0.1, 0.25, 0.5),
+    ),
+    "classification": RobustLoss(
+        labels="class",
+        value=classification.loss,
+        worst_move=classification.worst_move,
+        optimum=best_classifier,
+        tight=tight.CLASSIFIERS,
+        populations=halfspace_populations,
+        test_radii=(0.02, 0.02, 0.05, 0.1),
+    ),
+}
 
 
-def task_ball(ball: WInf, task: str) -> WInf:
-    """Return `ball` as it applies to `task`: only regression labels can move."""
-    return ball if task == "regression" else replace(ball, moves="features")
+def loss_for(task: str, name: str, sample: object) -> RobustLoss:
+    """Return the loss of `task`, once the argument `name` is seen to be a sample for it."""
+    robust = LOSSES[one_of("task", task, LOSSES)]
+    require_labels(name, sample, task, robust.labels)
+    return robust
 
 
 def loss(
@@ -67,10 +92,10 @@ def loss(
     """
     moves = [ball for ball in balls if isinstance(ball, WInf)]
     replaced = sum(rational(ball.fraction) for ball in balls if isinstance(ball, TV))
-    value = _MODULES[task].loss(sample, model, *moves, lift=lift)
+    value = LOSSES[task].value(sample, model, *moves, lift=lift)
     if not replaced:
         return value
-    return min(lift(1), value + lift(replaced)) if task == "classification" else math.inf
+    return min(lift(1), value + lift(replaced)) if LOSSES[task].counts_errors else math.inf
 
 
 def robust_loss(sample: Sample, model: Any, ball: WInf | TV, *, task: str) -> float:
@@ -87,10 +112,9 @@ def robust_loss(sample: Sample, model: Any, ball: WInf | TV, *, task: str) -> fl
     ----------
     Awasthi, Balakrishnan and Vijayaraghavan (2022), Claim 6 and Lemmas 10 and 12.
     """
-    one_of("task", task, LOSS_TASKS)
-    require_task_sample("sample", sample, task)
+    robust = loss_for(task, "sample", sample)
     require_ball("ball", ball)
-    fitted = as_model(model, sample.dim, task)
+    fitted = as_model(model, sample.dim, labelled=robust.labels != "none")
     with np.errstate(over="ignore", invalid="ignore"):
         value = float(loss(task, sample, fitted, ball))
     # Floats overflow on the way even when, say, the far row has no weight.
@@ -106,9 +130,51 @@ def worst_move(sample: Sample, model: Any, ball: WInf, *, task: str) -> Sample:
     >>> worst_move(Sample([0.0, 2.0]), [1.0], WInf(0.5), task="mean").X.ravel()
     array([-0.5,  2.5])
     """
-    one_of("task", task, LOSS_TASKS)
-    require_task_sample("sample", sample, task)
+    robust = loss_for(task, "sample", sample)
     if not isinstance(ball, WInf):
         raise InvalidArgument(f"ball={show(ball)} must be WInf(radius).")
-    moved = _MODULES[task].worst_move(sample, as_model(model, sample.dim, task), ball)
-    return pull_inside(sample, moved, task_ball(ball, task))
+    moved = robust.worst_move(
+        sample, as_model(model, sample.dim, labelled=robust.labels != "none"), ball
+    )
+    return pull_inside(sample, moved, ball_for(ball, robust.labels))
+
+
+def robust_erm(sample: Sample, ball: WInf | TV, *, task: str, intercept: bool = False) -> Optimum:
+    """Return a model that minimises `robust_loss`, with bounds on the minimum.
+
+    For "mean" and "regression" the bounds usually agree to seven digits or more. For
+    "classification" they are equal on small samples, and the classifier has the widest margin on
+    the rows that it gets right. That problem is NP-hard, so the search stops after a fixed number
+    of steps. Whenever a solver falls short, the bounds are further apart and still true.
+
+    >>> best = robust_erm(Sample([0.0, 10.0], weights=[9, 1]), WInf(2.0), task="mean")
+    >>> best.coef, round(best.lower, 9), best.upper
+    (array([0.]), 18.0, 18.0)
+
+    References
+    ----------
+    Awasthi, Balakrishnan and Vijayaraghavan (2022), Claim 3 and equations 11 and 12.
+    """
+    robust = loss_for(task, "sample", sample)
+    ball = require_ball("ball", ball)
+    if flag("intercept", intercept) and robust.labels == "none":
+        raise InvalidArgument(f"intercept=True does not apply to task={task!r}; leave it out.")
+    replaced = Fraction(0)
+    if isinstance(ball, TV):
+        replaced, ball = rational(ball.fraction), WInf(0.0, norm=2)
+    if replaced and not robust.counts_errors:
+        raise InvalidArgument(
+            f"ball=TV({float(replaced):g}) makes the squared loss of every model infinite, so "
+            f"task={task!r} has no optimum; pass WInf(radius)."
+        )
+    if not masses(sample).all():
+        sample = take(sample, masses(sample) > 0)
+    # Overflow costs a solver its answer at worst, and every answer is checked.
+    with np.errstate(all="ignore"):
+        if robust.labels == "none":
+            return robust.optimum(sample, ball)
+        best = robust.optimum(sample, ball, intercept)
+    if not replaced:
+        return best
+    lower, upper = (min(1.0, bound + float(replaced)) for bound in (best.lower, best.upper))
+    return Optimum(best.coef, best.intercept, lower, upper)

@@ -93,3 +93,24 @@ def steepest(vectors: Array, order: float) -> Array:
     shape **= dual(order) - 1
     unit: Array = signs * shape / np.asarray(norms(shape, order))[..., None]
     return unit
+
+
+def rms(values: Array) -> Number:
+    """Return the root mean square of all the entries."""
+    return norms(values.ravel(), 2) / values.size**0.5
+
+
+def spread(table: Array) -> float:
+    """Return the root-mean-square standard deviation of the columns."""
+    shifted = table - table[0]  # makes the spread of identical rows exactly 0
+    return float(norms((shifted - shifted.mean(axis=0)).ravel(), 2) / np.sqrt(table.size))
+
+
+def scale_of(table: Array) -> float:
+    """Return the spread, or for identical rows their size, and never 0."""
+    return spread(table) or float(np.abs(table).max()) or 1.0
+
+
+def snapped(values: Array) -> Array:
+    """Round to a binary grid on which moves, offsets and power-of-two scales round nothing."""
+    return np.round(values * 2.0**16) / 2.0**16 + 0.0  # adding 0.0 turns -0.0 into 0.0

@@ -1,12 +1,11 @@
 """Laws whose robust loss is known without sampling. Their fields are plain JSON data."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, integer, number, one_of, show
+from robustcheck._arguments import InvalidArgument, number, show
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.sample import Sample, finite_array, masses
 
@@ -145,38 +144,3 @@ def halfspace_labels(population: GaussianHalfspace, scores: Array) -> Array:
     for low, high in population.flips:
         flipped |= (low <= scores) & (scores < high)
     return np.where((scores >= 0) != flipped, 1.0, -1.0)
-
-
-def default_populations(task: str, dim: int) -> dict[str, Population]:
-    """Return named populations of unit scale with `dim` columns, the simplest first.
-
-    >>> default_populations("classification", 4)["random-flips"]
-    GaussianHalfspace(direction=(1.0, 1.0, 1.0, 0.0), noise=0.05, flips=())
-    """
-    one_of("task", task, ("mean", "regression", "classification"))
-    integer("dim", dim, at_least=1)
-    sparse = tuple(float(column < 3) for column in range(dim))
-    dense = tuple((-1) ** column / math.sqrt(dim) for column in range(dim))
-    if task == "mean":
-        return {
-            "centred": GaussianMean((0.0,) * dim),
-            "shifted": GaussianMean(dense),
-            # Each column has variance 1, and its mean lies far from its median.
-            "skewed": FiniteMean(((0.0,) * dim, (2.5,) * dim), weights=(0.8, 0.2)),
-        }
-    if task == "regression":
-        return {
-            "sparse": GaussianRegression(tuple(unit(sparse)), sigma=0.5),
-            "dense": GaussianRegression(dense),
-            "quiet": GaussianRegression(dense, sigma=0.1),
-        }
-    return {
-        "separable": GaussianHalfspace(sparse),
-        "random-flips": GaussianHalfspace(sparse, noise=0.05),
-        "rare-flips": GaussianHalfspace(sparse, noise=0.02),
-        # Each of the next two flips 2% of the labels.
-        "one-sided-flips": GaussianHalfspace(sparse, flips=((1.0, 1.0864),)),
-        "banded-flips": GaussianHalfspace(sparse, flips=((-0.025, 0.025),)),
-        # The robust optimum drops the tiny weights, which the plain optimum keeps.
-        "tiny-weights": GaussianHalfspace((1.0,) + (0.02,) * (dim - 1)),
-    }

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from robustcheck import _survey as survey
 from robustcheck._engine.results import Result
 from robustcheck._formats import counterexample, declarations
-from robustcheck._report.report import Report
+from robustcheck._report.audit import Audit
+from robustcheck._survey import results as survey
 from robustcheck._version import __version__
 
 VERSION = 1
@@ -27,7 +27,7 @@ def result(of: Result) -> dict[str, Any]:
     }
 
 
-def report(of: Report) -> dict[str, Any]:
+def report(of: Audit) -> dict[str, Any]:
     """Return a report as JSON values."""
     return {
         "format": "robustcheck-report",

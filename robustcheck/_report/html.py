@@ -2,26 +2,24 @@
 
 import importlib.util
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument
+from robustcheck._arguments import InvalidArgument, kept, printable
 from robustcheck._cases.case import Case, is_weighted
-from robustcheck._claims.catalog import CHECKS
 from robustcheck._engine.results import Result
 from robustcheck._formats.declarations import describe
 from robustcheck._measures.sample import masses, points
 from robustcheck._report import survey_text, text
+from robustcheck._report.audit import Audit
+from robustcheck._subjects.claim import CHECKS
 from robustcheck._version import __version__
-
-if TYPE_CHECKING:
-    from robustcheck._report.report import Report
 
 _MOST_ROWS, _MOST_COLUMNS = 40, 8
 
 
-def page(reports: Sequence["Report"]) -> str:
+def page(reports: Sequence[Audit]) -> str:
     """Return one page for the reports, with a comparison if several have a survey."""
     if missing := _missing():
         raise InvalidArgument(
@@ -32,7 +30,7 @@ def page(reports: Sequence["Report"]) -> str:
     return _render("page.html.jinja", reports=reports, surveys=surveys)
 
 
-def fragment(report: "Report") -> str | None:
+def fragment(report: Audit) -> str | None:
     """Return one report for a notebook, or None if the libraries for that are missing."""
     return None if _missing() else _render("report.html.jinja", reports=[report], surveys=[])
 
@@ -61,7 +59,7 @@ def _render(template: str, **values: Any) -> str:
 
 def _spelled_out(value: Any) -> Any:
     """Make control characters visible. Markup, such as a macro's output, is ours and stays."""
-    return value if hasattr(value, "__html__") else text.printable(str(value))
+    return value if hasattr(value, "__html__") else printable(str(value))
 
 
 def _facts(result: Result) -> dict[str, str]:
@@ -69,13 +67,14 @@ def _facts(result: Result) -> dict[str, str]:
     check, example = CHECKS[result.check], result.counterexample
     assert example is not None
     facts = {
-        check.kind.capitalize(): check.statement + f" ({check.source})" * bool(check.source),
+        check._kind.capitalize(): check.statement
+        + (f" ({check._source})" if check._source else ""),
         "Case": text.case_summary(example._case, example._found_at),
         "Observed": example.message,
     }
     if example.observed is not None:
-        tested = ", and by a statistical test" * (example.evidence != "exact")
-        facts["Evidence"] = check.recheck + tested
+        tested = "" if example.evidence == "exact" else ", and by a statistical test"
+        facts["Evidence"] = check._recheck + tested
     said = "; ".join(example.warnings)
     facts["Warning"] = f"the estimator warned: {said}" if said else "the estimator did not warn"
     return facts
@@ -84,7 +83,7 @@ def _facts(result: Result) -> dict[str, str]:
 def _data_table(case: Case) -> dict[str, Any]:
     """Return the header and rows of what the estimator was given, each cell with what it was."""
     sample, given, clean = case.sample, points(case.sample), points(case.clean)
-    header = [f"x{column}" for column in range(sample.dim)] + ["y"] * (sample.y is not None)
+    header = [f"x{column}" for column in range(sample.dim)] + kept({"y": sample.y is not None})
     if is_weighted(case):
         header.append("weight")
         given, clean = (np.column_stack([each, masses(sample)]) for each in (given, clean))

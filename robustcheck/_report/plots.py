@@ -132,11 +132,11 @@ def counterexample(case: Case) -> str:
         ]
     )
     negative = np.zeros(len(given), bool)
-    if case.task == "classification":
+    if case.task.labels == "class":
         negative = points(case.sample)[:, -1] < 0
     clean, given, changed, negative = (each[kept] for each in (clean, given, changed, negative))
-    reach = np.ptp(clean, axis=0)
-    dwarfed = bool((np.ptp(given, axis=0) > 10 * reach).any())
+    widths = np.ptp(clean, axis=0)
+    dwarfed = bool((np.ptp(given, axis=0) > 10 * widths).any())
     with _figure(5.6, 2.7) as figure:
         panels = figure.subplots(1, 1 + dwarfed, squeeze=False)[0]
         for axes, close in zip(panels, (False, True), strict=False):
@@ -148,7 +148,7 @@ def counterexample(case: Case) -> str:
             ):
                 for marker, chosen in (("o", rows & ~negative), ("s", rows & negative)):
                     if chosen.any():
-                        name = label + ", class -1" * (marker == "s")
+                        name = f"{label}, class -1" if marker == "s" else label
                         axes.plot(*given[chosen].T, marker, color=colour, ms=5, label=name)
             axes.set(xlabel=names[0], ylabel=names[1])
             axes.locator_params(nbins=4)
@@ -163,7 +163,7 @@ def _plane(case: Case) -> tuple[list[str], Array, Array]:
     """Return the names of two axes, and the clean and the given rows on them."""
     clean, given, dim = points(case.clean), points(case.sample), case.sample.dim
     most_moved = np.argsort(-np.abs(given - clean)[:, :dim].max(axis=0), kind="stable")
-    columns = sorted(most_moved[: 1 if case.task == "regression" else 2].tolist())
+    columns = sorted(most_moved[: 1 if case.task.labels == "real" else 2].tolist())
     if len(columns) == 1 and case.sample.y is not None:
         columns.append(dim)
     names = ["y" if column == dim else f"x{column}" for column in columns]

@@ -5,7 +5,7 @@ import tomllib
 from importlib import resources
 from typing import Any
 
-from robustcheck._claims.catalog import CHECKS
+from robustcheck._claims.catalog import all_checks
 from robustcheck._claims.check import Check
 
 _INTRODUCTION = """\
@@ -27,11 +27,11 @@ def sources() -> list[dict[str, Any]]:
 
 def _binds(check: Check) -> str:
     claims = ", ".join(claim.__name__ for claim in check.claims if claim.__name__[0] != "_")
-    return f"{check.kind}: {claims}" if claims else check.kind
+    return f"{check._kind}: {claims}" if claims else check._kind
 
 
 def _name(statement: dict[str, Any]) -> str:
-    return statement["name"] + "*" * statement.get("erratum", False)
+    return statement["name"] + ("*" if statement.get("erratum") else "")
 
 
 def as_markdown() -> str:
@@ -47,7 +47,7 @@ def as_markdown() -> str:
     lines = [_INTRODUCTION, "## The checks", ""]
     lines += table(
         ("Id", "Kind", "It checks that, or measures", "A failure means"),
-        *((f"`{c.id}`", _binds(c), c.statement, c.failure) for c in CHECKS.values()),
+        *((f"`{c.id}`", _binds(c), c.statement, c._failure) for c in all_checks()),
     )
     for source in sources():
         lines += [f"## {source['title']}", "", f"{source['credit']}.", ""]
@@ -74,9 +74,9 @@ def as_text() -> str:
         return textwrap.wrap(text, 100, initial_indent="    ", subsequent_indent="    ")
 
     lines = []
-    for check in CHECKS.values():
+    for check in all_checks():
         lines += [f"{check.id}  ({_binds(check)})", *indented(check.statement)]
-        lines += indented(f"If it fails: {check.failure}")
+        lines += indented(f"If it fails: {check._failure}")
     for source in sources():
         lines += ["", f"{source['title']}  (* used in a corrected form)"]
         for each in source["statements"]:

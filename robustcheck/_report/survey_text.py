@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Sequence
 
+from robustcheck._arguments import kept, printable
 from robustcheck._formats.declarations import describe
-from robustcheck._report.text import printable
 from robustcheck._survey.results import UNBOUNDED, Gap, Survey, Table, Trial, Value
 
 _WIDTH = 100
@@ -54,7 +54,7 @@ def reached(table: Table) -> bool:
 def remarks(survey: Survey) -> list[str]:
     """Return the sentences that qualify a survey."""
     unreached = f"Not reached, in whole or in part: {', '.join(survey.unreached)}."
-    return [*survey.notes, *[unreached] * bool(survey.unreached)]
+    return [*survey.notes, *kept({unreached: survey.unreached})]
 
 
 def survey_text(survey: Survey) -> str:
@@ -97,9 +97,9 @@ def comparison_grid(surveys: Sequence[Survey]) -> list[list[str]]:
     mixed = len({survey.task for survey in surveys}) > 1
     for column, survey in enumerate(surveys):
         for table in survey.tables:
-            heading = table.title + f" ({survey.task})" * mixed
+            heading = f"{table.title} ({survey.task})" if mixed else table.title
             for index in [table.headline] if table.positions else range(len(table.ticks)):
-                label = f"{table.axis}: " * bool(table.positions) + table.ticks[index]
+                label = (f"{table.axis}: " if table.positions else "") + table.ticks[index]
                 put(heading, label, column, cell(table.lines[0].values[index], table.unit))
     for column, survey in enumerate(surveys):
         for trial in survey.symmetries:

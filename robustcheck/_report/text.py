@@ -3,20 +3,17 @@
 import math
 import textwrap
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robustcheck._arguments import count
-from robustcheck._cases.case import Case, is_weighted
-from robustcheck._cases.questions import describe_question
-from robustcheck._claims.catalog import CHECKS
+from robustcheck._arguments import count, kept, printable
+from robustcheck._cases.case import Case, Question, is_weighted
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._formats.declarations import describe
 from robustcheck._measures.sample import masses, points
-
-if TYPE_CHECKING:
-    from robustcheck._report.report import Report
+from robustcheck._report.audit import Audit
+from robustcheck._report.survey_text import survey_text
+from robustcheck._subjects.claim import CHECKS
 
 HEADINGS = {
     "contract": "Contract",
@@ -25,11 +22,6 @@ HEADINGS = {
     "theorem": "Theorems (true of any output, so no evidence of robustness)",
 }
 _MOST_ROWS, _MOST_COLUMNS = 16, 6
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a name or a message cannot drive the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def coverage(result: Result) -> str:
@@ -66,12 +58,12 @@ def case_summary(case: Case, found_at: tuple[int, int]) -> str:
     parts = [count(rows, "row"), count(dim, "column")]
     if case.replaced:
         parts.append(f"{len(case.replaced)} replaced")
-    if "computes" in case.details:
-        parts.append(describe_question(case))
+    if isinstance(case.details, Question):
+        parts.append(case.details.describe(case))
     elif case.averaged:
         parts.append(f"moved by at most {case.train_radius:g} on average")
     elif case.radius:
-        moves = f", {case.moves} moves" if case.task == "regression" else ""
+        moves = f", {case.moves} moves" if case.task.labels == "real" else ""
         radii = f"train radius {case.train_radius:g}, test radius {case.test_radius:g}"
         parts.append(f"{radii}, norm {case.norm:g}{moves}")
     origin = f"{case.family} data" + (f", {case.attack} attack" if case.attack else "")
@@ -84,7 +76,7 @@ def _data_lines(case: Case) -> list[str]:
     sample, given, clean = case.sample, points(case.sample), points(case.clean)
     if sample.rows > _MOST_ROWS or sample.dim > _MOST_COLUMNS:
         return []
-    header = [f"x{column}" for column in range(sample.dim)] + ["y"] * (sample.y is not None)
+    header = [f"x{column}" for column in range(sample.dim)] + kept({"y": sample.y is not None})
     if is_weighted(case):
         header, given = [*header, "weight"], np.column_stack([given, masses(sample)])
     cells = [header, *([f"{value:.10g}" for value in row] for row in given)]
@@ -99,8 +91,8 @@ def failure(result: Result, subject: str, extra: Mapping[str, str] | None = None
     """Describe a result that is not ok: the claim, the input, both sides, and how sure we are."""
     check, example = CHECKS[result.check], result.counterexample
     claim = f"{describe(result.claim)}: " if result.claim else ""
-    source = f" ({check.source})" if check.source else ""
-    fields: dict[str, str | list[str]] = {check.kind: f"{claim}{check.statement}{source}"}
+    source = f" ({check._source})" if check._source else ""
+    fields: dict[str, str | list[str]] = {check._kind: f"{claim}{check.statement}{source}"}
     if example is None:
         fields["why"] = result.note
     else:
@@ -109,7 +101,7 @@ def failure(result: Result, subject: str, extra: Mapping[str, str] | None = None
         fields["observed"] = example.message
         if example.observed is not None:
             exact = example.evidence == "exact"
-            fields["evidence"] = check.recheck + (
+            fields["evidence"] = check._recheck + (
                 "" if exact else ", and by a test whose false-alarm rate is below 1e-9"
             )
         fields["warnings"] = list(example.warnings) or "none"
@@ -121,7 +113,7 @@ def failure(result: Result, subject: str, extra: Mapping[str, str] | None = None
     return "\n".join(lines)
 
 
-def conclusion(report: "Report") -> str:
+def conclusion(report: Audit) -> str:
     """Sum a report up in one sentence."""
     failed = len(report.failures)
     untested = sum(not result.ok for result in report.results) - failed
@@ -129,8 +121,12 @@ def conclusion(report: "Report") -> str:
     if report.interrupted:
         return f"Interrupted. Until then, {count(failed, 'check')} failed."
     if failed or untested:
-        parts = [f"{count(failed, 'check')} failed"] * bool(failed)
-        parts += [f"{count(untested, 'check')} went untested"] * bool(untested)
+        parts = kept(
+            {
+                f"{count(failed, 'check')} failed": failed,
+                f"{count(untested, 'check')} went untested": untested,
+            }
+        )
         sentence = f"Not ok: {' and '.join(parts)}."
         if any(result.kind == "claim" for result in report.failures):
             sentence += " A false claim is a bug only if the estimator's authors made it."
@@ -147,18 +143,18 @@ def verdict(result: Result) -> str:
     return "known" if result.expected else str(result.verdict)
 
 
-def seeds(audit: "Report") -> str:
+def seeds(audit: Audit) -> str:
     """Name the seeds of a report."""
     last = audit.seed + audit.seeds - 1
     return f"seed {last}" if audit.seeds == 1 else f"seeds {audit.seed} to {last}"
 
 
-def report(audit: "Report", extras: Mapping[int, Mapping[str, str]] | None = None) -> str:
+def report(audit: Audit, extras: Mapping[int, Mapping[str, str]] | None = None) -> str:
     """Render a whole report. `extras` adds lines to the failure of the result at each index."""
     lines = [f"{printable(audit.subject)}: {audit.task}, profile {audit.profile}, {seeds(audit)}"]
     for kind, heading in HEADINGS.items():
         results = [result for result in audit.results if result.kind == kind]
-        lines += ["", heading] * bool(results)
+        lines += ["", heading] if results else []
         for result in results:
             lines.append(f"  {verdict(result):<9} {printable(title(result))}")
             lines += [f"{'':12}{line}" for line in textwrap.wrap(coverage(result), 88)]
@@ -167,13 +163,11 @@ def report(audit: "Report", extras: Mapping[int, Mapping[str, str]] | None = Non
             lines += ["", failure(result, audit.subject, (extras or {}).get(index))]
     lines += ["", conclusion(audit)]
     if audit.survey is not None:
-        from robustcheck._report.survey_text import survey_text
-
         lines += ["", survey_text(audit.survey)]
     return "\n".join(lines)
 
 
-def replay(audit: "Report") -> str:
+def replay(audit: Audit) -> str:
     """Render the one result of a replay."""
     (result,) = audit.results
     if not result.ok:

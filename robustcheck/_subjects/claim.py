@@ -1,85 +1,102 @@
 """What all claims share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self, TypeAlias
 
+from robustcheck._adapters.calling import Calling
 from robustcheck._arguments import (
     InvalidArgument,
+    blaming,
     number,
     rational,
 )
+from robustcheck._registry import Registry
+from robustcheck._tasks.base import TASKS, Task, lacking
 
 Share: TypeAlias = float | Fraction | Callable[[int, int], int]
 
 
+CLAIMS: "Registry[type[Claim]]" = Registry("claim", "_claims", "PROMISED")
+CHECKS: Registry[Any] = Registry("check", "_claims", "CHECKED", key="id")
+
+
 @dataclass(frozen=True)
 class Claim:
-    """A promise made for an estimator."""
+    """A promise made for an estimator. Each kind is a frozen dataclass of JSON values.
 
-    _name: ClassVar[str]  # on the command line and in files
-    _tasks: ClassVar[tuple[str, ...]]
+    `name` stands for it on the command line and in files, and `needs` lists the optional members
+    of a `Task` that its checks use. With a field `fraction`, it holds while at most that share of
+    the rows is replaced.
+    """
+
+    name: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ()
+    _functions: ClassVar[tuple[str, ...]] = ()  # the fields that a command line may point to code
+
+    def __post_init__(self) -> None:
+        if hasattr(self, "fraction") and not callable(self.fraction):
+            hint = "for 10% outliers pass 0.1, or pass a function (rows, dim) -> count"
+            number("fraction", self.fraction, above=0, at_most=0.5, hint=hint)
+
+    def checks(self, subject: Any) -> Sequence[Any]:
+        """Return the registered checks that test this claim of `subject`."""
+        mine = (check for check in CHECKS.values() if isinstance(self, check.claims))
+        return [check for check in mine if check._applies(subject, self)]
+
+    def _calling(self, task: Task) -> Calling | None:
+        """Return how to call the subject, if this claim says that it is no estimator."""
+        return None
+
+    def _why_unasked(self, case: Any, subject: Any) -> str:
+        """For such a claim, say why the subject need not answer `case`, if it need not."""
+        return ""
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
-    def _fit_task(self, task: str) -> None:
+    def _lacking(self, task: Task) -> str:
+        """Say why the claim means nothing for `task`, or return the empty string."""
+        return lacking(task, self.needs)
+
+    def _fit_task(self, task: Task) -> None:
         """Raise if the claim says nothing about `task`."""
-        if task not in self._tasks:
+        if reason := self._lacking(task):
+            others = " or ".join(name for name, each in TASKS.items() if not self._lacking(each))
             raise InvalidArgument(
-                f"{type(self).__name__} does not apply to task={task!r}; "
-                f"it is a claim about {' or '.join(self._tasks)}."
+                f"{type(self).__name__} does not apply to task={task.name!r}, which {reason}; "
+                f"it is a claim about {others or 'no registered task'}."
             )
 
     def _fit_keywords(self, keywords: frozenset[str]) -> None:
         """Raise if the claim needs a keyword that the fit does not name."""
 
-    def _evaluated(self, rows: int, dim: int, outliers: int) -> Self:
-        """Return the claim with each function replaced by its value on one case."""
-        return self
-
-
-@dataclass(frozen=True)
-class OutlierClaim(Claim):
-    """A promise that holds while at most a `fraction` of the rows is replaced."""
-
-    fraction: Share
-
-    def __post_init__(self) -> None:
-        if not callable(self.fraction):
-            hint = "for 10% outliers pass 0.1, or pass a function (rows, dim) -> count"
-            number("fraction", self.fraction, above=0, at_most=0.5, hint=hint)
-
-    def _count(self, rows: int, dim: int, task: str) -> int:
+    def _count(self, rows: int, dim: int, task: Task) -> int:
         """Return the most rows that may be replaced."""
-        if callable(self.fraction):
+        fraction: Share = getattr(self, "fraction", 0)
+        if callable(fraction):
             name = f"fraction({rows}, {dim})"
             # Formulas such as (rows - dim - 1) // 2 go negative on small samples.
-            count = math.floor(number(name, evaluate(name, self.fraction, rows, dim)))
+            count = math.floor(number(name, evaluate(name, fraction, rows, dim)))
         else:
-            count = math.floor(rational(self.fraction) * rows)
-        return max(0, min(count, most_outliers(rows, dim, task)))
+            count = math.floor(rational(fraction) * rows)
+        return max(0, min(count, task.most_outliers(rows, dim)))
 
-    def _evaluated(self, rows: int, dim: int, outliers: int) -> Self:
-        return replace(self, fraction=Fraction(outliers, rows)) if callable(self.fraction) else self
-
-
-def most_outliers(rows: int, dim: int, task: str) -> int:
-    """Return the count beyond which no equivariant estimator can tell outliers from the rest."""
-    return (rows - 1 - (dim if task in ("regression", "covariance") else 0)) // 2
+    def _evaluated(self, case: Any) -> Self:
+        """Return the claim with each function replaced by its value on `case`, for a file."""
+        if not callable(getattr(self, "fraction", None)):
+            return self
+        values: dict[str, Any] = {"fraction": case.share}
+        return replace(self, **values)
 
 
 def evaluate(name: str, function: Callable[..., Any], *arguments: object) -> Any:
     """Call a function that is part of a claim, and blame the claim if it raises."""
-    try:
+    way_out = "Correct it, or narrow the subject's Domain to the data that it can take."
+    with blaming(f"The claim's {name}", way_out):
         return function(*arguments)
-    except Exception as error:
-        raise InvalidArgument(
-            f"The claim's {name} raised {type(error).__name__}: {error}. "
-            "Correct it, or narrow the subject's Domain to the data that it can take."
-        ) from error
 
 
 def positive_or_function(name: str, value: object) -> None:
@@ -93,3 +110,13 @@ def value_at(name: str, value: float | Callable[..., float], *arguments: float) 
         return float(value)
     name = f"{name}({', '.join(f'{argument:g}' for argument in arguments)})"
     return number(name, evaluate(name, value, *arguments), above=0)
+
+
+@dataclass(frozen=True)
+class StoredFunction:
+    """Stands in for a function of which a file holds only the name."""
+
+    name: str
+
+    def __call__(self, *arguments: object) -> float:
+        raise InvalidArgument(f"the function {self.name} is not stored in the file")

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustcheck._arguments import flag, integer
-from robustcheck._measures.arithmetic import Array, norms
-from robustcheck._measures.sample import Sample, points
+from robustcheck._losses.labels import measured_columns
+from robustcheck._measures.arithmetic import spread
+from robustcheck._measures.sample import Sample
+from robustcheck._tasks.base import Task
 
 ORDINARY_SCALE = 1e4
 ORDINARY_OFFSET = 1e4
@@ -43,24 +45,13 @@ class Domain:
         flag("extreme", self.extreme)
 
 
-def measured_columns(sample: Sample, task: str) -> Array:
-    """Return the columns that have a scale: all of them, but for class labels."""
-    return sample.X if task == "classification" else points(sample)
-
-
-def spread(table: Array) -> float:
-    """Return the root-mean-square standard deviation of the columns."""
-    shifted = table - table[0]  # makes the spread of identical rows exactly 0
-    return float(norms((shifted - shifted.mean(axis=0)).ravel(), 2) / np.sqrt(table.size))
-
-
-def is_degenerate(sample: Sample, task: str) -> bool:
+def is_degenerate(sample: Sample, task: Task) -> bool:
     """Return whether an estimator may refuse `sample` with a ValueError."""
     if sample.rows <= sample.dim + 1:
         return True
-    if task == "classification" and sample.y is not None and np.ptp(sample.y) == 0:
+    if task.labels == "class" and sample.y is not None and np.ptp(sample.y) == 0:
         return True
-    ordered = np.sort(measured_columns(sample, task), axis=0)
+    ordered = np.sort(measured_columns(sample, task.labels), axis=0)
     half = (sample.rows + 1) // 2
     if (ordered[half - 1 :] == ordered[: sample.rows - half + 1]).any():
         return True
@@ -71,7 +62,7 @@ def is_degenerate(sample: Sample, task: str) -> bool:
     return bool(np.linalg.matrix_rank(design) <= sample.dim)
 
 
-def contains(domain: Domain, clean: Sample, given: Sample, task: str) -> bool:
+def contains(domain: Domain, clean: Sample, given: Sample, task: Task) -> bool:
     """Return whether the `clean` sample and its corruption `given` both lie in `domain`."""
     if not domain.min_rows <= given.rows <= (domain.max_rows or given.rows):
         return False
@@ -82,12 +73,12 @@ def contains(domain: Domain, clean: Sample, given: Sample, task: str) -> bool:
     return domain.degenerate or not (is_degenerate(clean, task) or is_degenerate(given, task))
 
 
-def _is_ordinary(clean: Sample, given: Sample, task: str) -> bool:
-    table = measured_columns(clean, task)
+def _is_ordinary(clean: Sample, given: Sample, task: Task) -> bool:
+    table = measured_columns(clean, task.labels)
     centre = table.mean(axis=0)
     unit = spread(table) or float(np.abs(centre).max()) or 1.0
     return bool(
         1 / ORDINARY_SCALE <= unit <= ORDINARY_SCALE
         and np.abs(centre).max() <= ORDINARY_OFFSET * unit
-        and np.abs(measured_columns(given, task) - centre).max() <= ORDINARY_DISTANCE * unit
+        and np.abs(measured_columns(given, task.labels) - centre).max() <= ORDINARY_DISTANCE * unit
     )

@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck._adapters import is_estimator, named_keywords
+from robustcheck._adapters import for_statsmodels
+from robustcheck._adapters.answers import Reading
+from robustcheck._adapters.calling import KEYWORDS, Calling, is_estimator, named_keywords
 from robustcheck._adapters.for_torch import wants_tensors
 from robustcheck._arguments import InvalidArgument, flag, number, one_of, show
-from robustcheck._losses.robust import LABELLED, TASKS
-from robustcheck._subjects.claim import Claim
-from robustcheck._subjects.claims import CLAIMS
-from robustcheck._subjects.claims.computes import computed
+from robustcheck._measures.arithmetic import Array
+from robustcheck._registry import load_entry_points
+from robustcheck._subjects.claim import CHECKS, CLAIMS, Claim
 from robustcheck._subjects.domain import Domain
+from robustcheck._tasks.base import TASKS, Task, guess_task
 
 PRECISIONS = ("float64", "float32")
 TENSORS = ("numpy", "torch")
@@ -35,7 +37,8 @@ class Subject:
         `(location, covariance)` or a fitted linear model. With the claim `Computes`, it is
         instead a loss, an attack, a resilience or a distance.
     task
-        "mean", "regression", "classification" (labels -1 and +1) or "covariance".
+        "mean", "regression", "classification" (labels -1 and +1), "covariance", or the name of
+        one that was added through `robustcheck.extend`.
     claims
         What it promises. Without any, only the contract can fail it.
     name
@@ -76,19 +79,27 @@ class Subject:
     tensors: str | None = None
 
     def __post_init__(self) -> None:
-        one_of("task", self.task, TASKS)
+        load_entry_points()
+        task = TASKS.named(self.task)
         object.__setattr__(self, "fit", _instance(self.fit))
         object.__setattr__(self, "claims", _claims(self.claims))
+        for claim in self.claims:
+            claim._fit_task(task)
+        if len(self.claims) > 1 and (alone := calling_claim(self)):
+            raise InvalidArgument(
+                f"claims has {type(alone).__name__} among others, but it decides how the function "
+                "is called; give it a Subject of its own."
+            )
+        _require_suited(self.fit, task)
         keywords = subject_keywords(self)
         for claim in self.claims:
-            claim._fit_task(self.task)
             claim._fit_keywords(keywords)
         if self.name is None:
             object.__setattr__(self, "name", _default_name(self.fit))
         elif not isinstance(self.name, str) or not self.name:
             raise InvalidArgument(f"name={show(self.name)} must be a string that is not empty.")
         wants_intercept = self.intercept is not None and flag("intercept", self.intercept)
-        if wants_intercept and self.task not in LABELLED:
+        if wants_intercept and task.labels == "none":
             raise InvalidArgument(f"intercept=True means nothing for task={self.task!r}; omit it.")
         if isinstance(self.precision, type | np.dtype):
             object.__setattr__(self, "precision", np.dtype(self.precision).name)
@@ -106,11 +117,35 @@ class Subject:
                 )
             if importlib.util.find_spec("torch") is None:
                 raise InvalidArgument("tensors='torch' needs torch, which is not installed.")
+        for claim in self.claims:
+            _require_checked(claim, self)
+
+
+def task_of(subject: Subject) -> Task:
+    """Return the task that the subject names."""
+    return TASKS[subject.task]
+
+
+def calling_claim(subject: Subject) -> Claim | None:
+    """Return the claim that makes a subject something other than an estimator, if it has one."""
+    return next((claim for claim in subject.claims if claim._calling(task_of(subject))), None)
+
+
+def calling_of(subject: Subject) -> Calling:
+    """Return what the subject's function is given, and how its answer is read."""
+    task, claim = task_of(subject), calling_claim(subject)
+    arrays = ("X",) if task.labels == "none" else ("X", "y")
+    own = claim._calling(task) if claim else None
+    return own or Calling(arrays, KEYWORDS, functools.partial(_read_model, task.read_answer))
+
+
+def _read_model(read: Any, answer: Any, data: tuple[Array, ...], subject: Reading) -> Any:
+    return read(answer, data[0], subject)
 
 
 def subject_keywords(subject: Subject) -> frozenset[str]:
     """Return the keywords that the subject asks for."""
-    return named_keywords(subject.fit, subject.task, computed(subject.claims))
+    return named_keywords(subject.fit, calling_of(subject), subject.task)
 
 
 def takes_tensors(subject: Subject) -> bool:
@@ -151,13 +186,32 @@ def _claims(given: Any) -> tuple[Claim, ...]:
                 f"claims has {show(claim)}, which is not a claim; "
                 f"pass instances, such as rc.Breakdown(0.1), of {known}."
             )
-    distinct = tuple(dict.fromkeys(claims))
-    if computed(distinct) and len(distinct) > 1:
+        name = getattr(claim, "name", type(claim).__name__)
+        if name not in CLAIMS or not isinstance(claim, CLAIMS[name]):
+            raise InvalidArgument(
+                f"The claim {type(claim).__name__} is not registered; give it a name such as "
+                "'mylib.bound', and pass it and its Check to robustcheck.extend.register."
+            )
+    return tuple(dict.fromkeys(claims))
+
+
+def _require_checked(claim: Claim, subject: Subject) -> None:
+    if not (checks := claim.checks(subject)):
         raise InvalidArgument(
-            "claims has Computes among others, but it decides how the function is called; "
-            "give it a Subject of its own."
+            f"The claim {type(claim).__name__} has no check for this subject, so nothing would "
+            f"test it; register a Check with claims=({type(claim).__name__},)."
         )
-    return distinct
+    for check in checks:
+        CHECKS.named(check.id)
+
+
+def _require_suited(fit: Any, task: Task) -> None:
+    if kind := for_statsmodels.model_class(fit):
+        suited = ("class",) if for_statsmodels.is_binary(fit) else ("real", "class")
+        if task.labels not in suited:
+            raise InvalidArgument(
+                f"task={task.name!r} does not suit {kind.__name__}; pass task={guess_task(fit)!r}."
+            )
 
 
 def _default_name(fit: Any) -> str:

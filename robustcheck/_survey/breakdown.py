@@ -7,19 +7,18 @@ from typing import TypeAlias
 
 import numpy as np
 
+from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import generator
-from robustcheck._cases.spaces import unit_of, with_outliers
-from robustcheck._claims.breakdown import BREAKDOWN
-from robustcheck._claims.check import Comparison, Terms
+from robustcheck._claims.breakdown import BREAKDOWN, Breakdown, compared_cases
+from robustcheck._claims.check import Comparison, Context
 from robustcheck._measures.sample import Sample, labels
-from robustcheck._subjects.claim import most_outliers
-from robustcheck._subjects.claims.outliers import Breakdown
 from robustcheck._subjects.subject import Subject
-from robustcheck._survey.baselines import Fit
+from robustcheck._survey.baselines import Fitting
 from robustcheck._survey.fitting import NoAnswer
 from robustcheck._survey.results import Gap, Value
 from robustcheck._survey.samples import error, plant
+from robustcheck._tasks.base import Task, unit_of
 
 Corruption: TypeAlias = Callable[[Case, int, float], Case]  # of a count and a distance
 
@@ -42,35 +41,35 @@ def _random_flips(case: Case, count: int, far: float) -> Case:
     return replace(case, sample=Sample(case.clean.X, y), replaced=tuple(victims.tolist()))
 
 
-_UNLABELLED: dict[str, Corruption] = {
-    "a far cluster": plant,
-    "scattered rows": _attack("scatter"),
-    "one bad cell a row": _attack("leverage"),
-}
-CORRUPTIONS: dict[str, dict[str, Corruption]] = {
-    "mean": _UNLABELLED,
-    "covariance": _UNLABELLED | {"copies of one row": _attack("copies")},
-    "regression": {
-        LABELS: lambda case, count, far: plant(case, count, None, far),
-        "leverage rows": lambda case, count, far: plant(case, count, 100, far),
+def corruptions(task: Task) -> dict[str, Corruption]:
+    """Return the kinds of corruption that suit a task, by their names in the table."""
+    if task.labels == "real":
+        return {
+            LABELS: lambda case, count, far: plant(case, count, None, far),
+            "leverage rows": lambda case, count, far: plant(case, count, 100, far),
+            "scattered rows": _attack("scatter"),
+        }
+    if task.labels == "class":
+        return {
+            "random label flips": _random_flips,
+            "flips of sure labels": lambda case, count, far: plant(case, count, None),
+            "leverage rows": lambda case, count, far: plant(case, count, 1000),
+        }
+    return {
+        "a far cluster": plant,
         "scattered rows": _attack("scatter"),
-    },
-    "classification": {
-        "random label flips": _random_flips,
-        "flips of sure labels": lambda case, count, far: plant(case, count, None),
-        "leverage rows": lambda case, count, far: plant(case, count, 1000),
-    },
-}
+        "one bad cell a row": _attack("leverage"),
+    } | ({"copies of one row": _attack("copies")} if task._variance else {})
 
 
 def limit(case: Case) -> int:
     """Return the count that breaks every equivariant estimator."""
-    return most_outliers(case.clean.rows, case.clean.dim, case.task) + 1
+    return case.task.most_outliers(*case.clean.X.shape) + 1
 
 
-def breaking_share(subject: Subject, clean: Case, corrupt: Corruption, fit: Fit) -> Value:
+def breaking_share(subject: Subject, clean: Case, corrupt: Corruption, fit: Fitting) -> Value:
     """Return the least share of the rows that breaks `fit`, taking it that more would too."""
-    terms = Terms(subject, Breakdown(0.5))
+    context = Context(subject, Breakdown(0.5))
 
     def breaks(count: int) -> bool:
         return any(broken(corrupt(clean, count, far)) for far in _DISTANCES)
@@ -79,14 +78,13 @@ def breaking_share(subject: Subject, clean: Case, corrupt: Corruption, fit: Fit)
         start = fit(replace(case, sample=case.clean))
         try:
             far = fit(case)
-            if case.task == "classification":
+            if case.task.labels == "class":
                 before, after = (error(case.clean, case.task, model) for model in (start, far))
                 return after >= (before + 0.5) / 2
-            assert BREAKDOWN.judge is not None
             # Unless the fit went far, the one with nearer outliers is not needed.
-            verdict = BREAKDOWN.judge(case, [start, start, far], terms)
+            verdict = BREAKDOWN._judged(case, [start, start, far], context)
             if isinstance(verdict, Comparison) and verdict.violated:
-                verdict = BREAKDOWN.judge(case, list(map(fit, BREAKDOWN.fits(case))), terms)
+                verdict = BREAKDOWN._judged(case, list(map(fit, compared_cases(case))), context)
             return isinstance(verdict, Comparison) and verdict.violated
         except NoAnswer:
             return True

@@ -5,11 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from robustcheck._cases.case import Case
 from robustcheck._engine.confirm import COSTLY
 from robustcheck._engine.worker.parent import Worker
-from robustcheck._losses.model import Model
 from robustcheck._subjects.domain import Domain, contains
 
 MOST_COSTLY = 2  # hangs and crashes, each of which takes a whole timeout or a new process
@@ -49,7 +49,7 @@ class Fitter:
     def gave_up(self) -> bool:
         return sum(self.faults[kind] for kind in COSTLY) >= MOST_COSTLY
 
-    def __call__(self, case: Case) -> Model:
+    def __call__(self, case: Case) -> Any:
         key = self.worker.key(case)
         if key not in self._faults:
             if self.gave_up or time.monotonic() >= self.deadline:

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robustcheck._attacks.moves import MOVE_ATTACKS, move_rows
+from robustcheck._arguments import count
+from robustcheck._attacks.attack import MOVE_ATTACKS
+from robustcheck._attacks.moves import move_rows
 from robustcheck._bounds.max_bias import median_max_bias
 from robustcheck._cases import own_data
 from robustcheck._cases.case import Case
@@ -17,12 +19,12 @@ from robustcheck._cases.recipes import generator
 from robustcheck._claims.robust_erm import rival
 from robustcheck._engine.options import Options
 from robustcheck._losses.robust import loss
+from robustcheck._measures.arithmetic import spread
 from robustcheck._measures.sample import Sample, take
 from robustcheck._settings import PROFILES
-from robustcheck._subjects.domain import spread
-from robustcheck._subjects.subject import Subject
+from robustcheck._subjects.subject import Subject, task_of
 from robustcheck._survey import baselines, breakdown
-from robustcheck._survey.baselines import Fit
+from robustcheck._survey.baselines import Fitting
 from robustcheck._survey.results import UNBOUNDED, Gap, Value
 from robustcheck._survey.samples import draw, error, plant
 
@@ -30,12 +32,6 @@ _ROWS, _WIDE_ROWS, _POPULATION_ROWS = 100, 400, 4000
 _MOST_OWN_COLUMNS = 64  # beyond this the reference estimators would take minutes
 _FRACTIONS = (0, 0.05, 0.1, 0.2, 0.3, 0.4)
 _RADII = (0.05, 0.1, 0.25, 0.5)
-_ERRORS = {
-    "mean": "distance from the clean mean, in standard deviations",
-    "regression": "error of the predictions, in standard deviations of the noise",
-    "classification": "share of the clean rows that are misclassified",
-    "covariance": "error of the location or relative error of the spread, in the worst direction",
-}
 
 _Leverages = Sequence[float | None]
 
@@ -45,7 +41,7 @@ class Point:
     """One cell of a table. `bound` is what no estimator beats there."""
 
     tick: str
-    measure: Callable[[Fit], Value]
+    measure: Callable[[Fitting], Value]
     bound: Value = Gap.UNKNOWN
     position: float | None = None
 
@@ -61,14 +57,14 @@ class Measurement:
     unit: str
     points: Sequence[Point]
     headline: int = 0
-    reference: tuple[str, Fit] | None = None  # in place of the task's usual one
+    reference: tuple[str, Fitting] | None = None  # in place of the task's usual one
 
 
 class Plan:
     """Chooses the clean samples, within the subject's domain, and lists the measurements."""
 
     def __init__(self, subject: Subject, options: Options) -> None:
-        self.subject, self.task, self.options = subject, subject.task, options
+        self.subject, self.task, self.options = subject, task_of(subject), options
         data = options.data
         rows = 0 if data is None else min(data.rows, self._rows(data.rows))
         usable = data is not None and data.dim <= min(_MOST_OWN_COLUMNS, (rows - 6) / 2)
@@ -89,15 +85,15 @@ class Plan:
         """The clean sample, in words."""
         rows, dim = self.base.clean.X.shape
         origin = "normal data" if self.data is None else "your data"
-        return f"{rows:,} rows and {dim} column{'s' * (dim > 1)} of {origin}"
+        return f"{rows:,} rows and {count(dim, 'column')} of {origin}"
 
     def measurements(self) -> list[Measurement]:
         """Return the measurements for the task, the most useful first."""
         found = [self._breakdown()]
-        if self.task == "regression":
+        if self.task.labels == "real":
             found.append(self._bias("label-bias", "Worst bias from labels", labels_only=True))
         found += [self._bias("bias", "Worst bias from whole rows"), self._dimension()]
-        return [*found, *([] if self.task == "covariance" else [self._radius()]), self._cost()]
+        return [*found, *([self._radius()] if self.task._robust else []), self._cost()]
 
     def _rng(self, *keys: int | str) -> np.random.Generator:
         return generator(self.options.seed, "survey", *keys)
@@ -119,14 +115,14 @@ class Plan:
         sample = own_data.subset(self.data, rows, rng := self._rng(rows))
         if in_general_position(sample) and _has_full_rank(sample):
             return sample
-        return own_data.without_ties(sample, self.task, rng)
+        return own_data.without_ties(sample, self.task.labels, rng)
 
     @property
     def _error_unit(self) -> str:
-        return "share" if self.task == "classification" else "error"
+        return "share" if self.task.labels == "class" else "error"
 
     def _breakdown(self) -> Measurement:
-        classifier = self.task == "classification"
+        classifier = self.task.labels == "class"
         limit = Gap.UNKNOWN if classifier else breakdown.limit(self.base) / self.base.clean.rows
         share = functools.partial(breakdown.breaking_share, self.subject, self.base)
         effect = "takes its error halfway to a coin's" if classifier else "carries the fit away"
@@ -138,7 +134,7 @@ class Plan:
             unit="share",
             points=[
                 Point(kind, functools.partial(share, corrupt), limit)
-                for kind, corrupt in breakdown.CORRUPTIONS[self.task].items()
+                for kind, corrupt in breakdown.corruptions(self.task).items()
             ],
         )
 
@@ -148,7 +144,9 @@ class Plan:
         count = round(fraction * case.clean.rows)
         if fraction and not 0 < count < breakdown.limit(case):
             return Point(tick, lambda fit: Gap.OUTSIDE, position=position)
-        normal = self.task != "classification" and (self.data is None or case is not self.base)
+        # The bound is in the units of our own tasks' errors.
+        known = self.task.labels != "class" and self.task._yardsticks.error is not None
+        normal = known and (self.data is None or case is not self.base)
         return Point(
             tick,
             lambda fit: _worst(
@@ -163,7 +161,7 @@ class Plan:
         return Measurement(
             key=key,
             title=title,
-            meaning=f"The largest {_ERRORS[self.task]}.",
+            meaning=f"The largest {self.task._yardsticks.error_words}.",
             axis="rows replaced",
             unit=self._error_unit,
             points=[self._bias_point(f"{e:.0%}", e, self.base, e, leverages) for e in _FRACTIONS],
@@ -171,11 +169,13 @@ class Plan:
         )
 
     def _dimension(self) -> Measurement:
-        wanted = (1, 4, 16, 64) if self.task == "mean" else (1, 2, 8, 32)
+        wanted = (1, 4, 16, 64) if self.task._location else (1, 2, 8, 32)
         widest = min(self.subject.domain.max_dim or wanted[-1], self._rows(_WIDE_ROWS) // 4) or 1
         dims = sorted({min(dim, widest) for dim in wanted})
         dims = dims[: 3 if self.options.profile == "quick" else None]
-        hidden = ", whose features lie at an ordinary distance" * (self.task == "regression")
+        hidden = (
+            ", whose features lie at an ordinary distance" if self.task.labels == "real" else ""
+        )
         return Measurement(
             key="dimension",
             title="Growth with dimension",
@@ -191,22 +191,24 @@ class Plan:
 
     def _radius(self) -> Measurement:
         clean = self.base.clean
-        if self.task == "classification":  # the exact optimum takes exponential time
+        if self.task.labels == "class":  # the exact optimum takes exponential time
             rows = self._rows(max(24, 2 * clean.dim + 6))
             clean = own_data.subset(clean, rows, self._rng("radius"))
         case, unit = self._case(clean), spread(clean.X)
 
-        def factor(radius: float, fit: Fit) -> Value:
+        def factor(radius: float, fit: Fitting) -> Value:
             moved = replace(case, train_radius=radius * unit, test_radius=radius * unit)
             ball = moved.ball(moved.test_radius)
             # One row's worth of errors keeps a separable sample from dividing by zero.
-            floor = 1 / clean.rows if self.task == "classification" else 1e-300
+            floor = 1 / clean.rows if self.task.labels == "class" else 1e-300
 
             def ratio(attack: str) -> float:
-                sample = move_rows(clean, attack, ball, self.task, self._rng(attack))
+                sample = move_rows(clean, attack, ball, self.task.labels, self._rng(attack))
                 model = fit(replace(moved, sample=sample))
                 best, _ = rival(moved, clean, moved.test_radius, model)
-                own, least = (float(loss(self.task, clean, each, ball)) for each in (model, best))
+                own, least = (
+                    float(loss(self.task.name, clean, each, ball)) for each in (model, best)
+                )
                 return max(1, own / max(least, floor)) if math.isfinite(own) else math.inf
 
             return _worst(map(ratio, MOVE_ATTACKS))
@@ -226,10 +228,10 @@ class Plan:
     def _cost(self) -> Measurement:
         rows, dim = self.base.clean.X.shape
         repeats = math.ceil(60 * PROFILES[self.options.profile])
-        power = 1 if self.task == "classification" else 2
+        power = 1 if self.task.labels == "class" else 2
 
         def point(tick: str, population: Sample, bound: Value = Gap.UNKNOWN) -> Point:
-            def risk(fit: Fit) -> float:
+            def risk(fit: Fitting) -> float:
                 total = np.float64(1e-300)
                 for repeat in range(repeats):
                     sample = take(population, self._rng(repeat).choice(population.rows, rows))
@@ -246,11 +248,11 @@ class Plan:
             for heavy in (False, True)
         )
         own = [] if self.data is None else [point("your data", self._own(_POPULATION_ROWS))]
-        efficient = self.task in ("mean", "regression")
+        efficient = self.task._yardsticks.efficient
         return Measurement(
             key="cost",
             title="Cost on clean data",
-            meaning=f"The mean {'squared ' * (power == 2)}error over the naive estimator's, "
+            meaning=f"The mean {'squared ' if power == 2 else ''}error over the naive estimator's, "
             f"on {repeats} samples with no outliers.",
             axis="data",
             unit="factor",
@@ -274,14 +276,14 @@ def _scan(case: Case, count: int, leverages: _Leverages) -> Iterator[Case]:
     """
     if not count:
         yield case
-    elif case.task == "regression":
+    elif case.task.labels == "real":
         for height, leverage in itertools.product((breakdown.FAR, 30, 8, 4, 2), leverages):
             yield plant(case, count, leverage, height)
     else:
         typical = math.sqrt(case.clean.dim)  # the distance of a clean row from the centre
         near = (2 * typical + 6, typical + 3, typical + 2, typical + 1, typical, 1)
         for distance in dict.fromkeys(
-            (1000 if case.task == "classification" else breakdown.FAR, *near)
+            (1000 if case.task.labels == "class" else breakdown.FAR, *near)
         ):
             yield plant(case, count, distance)
 

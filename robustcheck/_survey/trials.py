@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from robustcheck._arguments import count
+from robustcheck._claims.breakdown import Breakdown
 from robustcheck._claims.catalog import plan
+from robustcheck._claims.symmetry import Equivariant, Invariant, SymmetryClaim
 from robustcheck._engine.confirm import COSTLY
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._engine.search import search
 from robustcheck._engine.worker.parent import Worker
-from robustcheck._subjects.claim import Claim, OutlierClaim
-from robustcheck._subjects.claims.behaviour import Equivariant, Invariant, SymmetryClaim
-from robustcheck._subjects.claims.outliers import Breakdown
+from robustcheck._subjects.claim import Claim
 from robustcheck._subjects.domain import Domain
-from robustcheck._subjects.subject import Subject
+from robustcheck._subjects.subject import Subject, task_of
 from robustcheck._survey.fitting import MOST_COSTLY
 from robustcheck._survey.results import Trial
 
@@ -96,16 +96,16 @@ class Prover:
             return "not reached", ""
         checks = plan(subject)
         chosen = [each for each in checks if claim is not None and each[1].claim == claim]
-        if claim is None or isinstance(claim, OutlierClaim):
-            chosen += [each for each in checks if each[0].kind == "contract"]
+        if claim is None or hasattr(claim, "fraction"):
+            chosen += [each for each in checks if each[0]._kind == "contract"]
         cases = 0
-        for check, terms in chosen:
+        for check, context in chosen:
             # Nobody sees these counterexamples, and reducing one takes most of a failure's fits.
             # But a reduced case can fail where luck saved the original, so then run it in full.
-            for each in (replace(check, reducible=False), check):
+            for each in (replace(check, _reducible=False), check):
                 result = search(
                     each,
-                    terms,
+                    context,
                     self.worker,
                     self.options,
                     progress=self.progress,
@@ -113,7 +113,7 @@ class Prover:
                 )
                 if not result.ok or result.evidence == "exact":
                     break
-            cases += result.decided * (check.kind == "claim")
+            cases += result.decided * (check._kind == "claim")
             if result.counterexample is not None:
                 self._costly += result.counterexample.kind in COSTLY
                 return "fails", _why(result)
@@ -129,10 +129,11 @@ def symmetries(subject: Subject, keywords: frozenset[str]) -> Sequence[Claim]:
     """Return each symmetry that `subject` could have, as a claim of its own."""
     turns = subject.domain.max_dim != 1
     weighs = "sample_weight" in keywords
-    return [
+    claims = [
         *(Equivariant(name) for name in Equivariant._known if turns or name != "rotation"),
         *(Invariant(name) for name in Invariant._known if weighs or name != "weights"),
     ]
+    return [claim for claim in claims if not claim._lacking(task_of(subject))]
 
 
 def _narrower(domain: Domain) -> Iterator[Domain]:

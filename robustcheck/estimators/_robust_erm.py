@@ -4,7 +4,7 @@ import math
 
 from numpy.typing import ArrayLike
 
-from robustcheck._losses.optima import robust_erm
+from robustcheck._losses.robust import robust_erm
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.sample import Sample

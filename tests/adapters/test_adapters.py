@@ -4,6 +4,7 @@ import contextlib
 import functools
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,10 +25,15 @@ from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, RobustScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import robustcheck as rc
-from robustcheck._adapters import NoOracle, call, for_statsmodels, guess_task, read_answer
+from robustcheck._adapters import for_statsmodels
+from robustcheck._adapters.answers import Reading
+from robustcheck._adapters.calling import call
+from robustcheck._adapters.probing import NoOracle
 from robustcheck._cases.case import Case
 from robustcheck._cli import main
-from robustcheck._engine.worker.parent import Worker
+from robustcheck._engine.worker.child import read_model
+from robustcheck._engine.worker.parent import Worker, job_of
+from robustcheck._tasks.base import TASKS, guess_task
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(40, 3)) * [1, 10, 0.1] + [5, -20, 1]
@@ -39,7 +45,8 @@ OLS = linear_model.LinearRegression()
 
 
 def read(answer, task="regression", intercept=None, X=X, **settings):
-    return read_answer(answer, X.shape[1], task, intercept, X=X, **settings)
+    job = job_of(rc.Subject(lambda *data: None, task=task))
+    return read_model(replace(job, reading=Reading(intercept, **settings)), answer, (X,))
 
 
 def fitted(estimator, task):
@@ -55,7 +62,7 @@ def outcomes(subject, *seeds):
     sample = rc.Sample(X, Y if subject.task == "regression" else None)
     with contextlib.closing(Worker(subject)) as worker:
         return [
-            worker.fit(Case(task=subject.task, clean=sample, sample=sample, seed=seed))
+            worker.fit(Case(task=TASKS[subject.task], clean=sample, sample=sample, seed=seed))
             for seed in seeds
         ]
 

@@ -17,9 +17,10 @@ from robustcheck._cases.recipes import Setting, sweep
 from robustcheck._cases.spaces import moved_space, replaced_space
 from robustcheck._measures.sample import points
 from robustcheck._subjects.domain import contains, is_degenerate
+from robustcheck._tasks.base import TASKS
 
 SMALL = rc.Domain(max_rows=12, max_dim=3)
-TASKS = st.sampled_from(["mean", "regression", "classification"])
+TASK_NAMES = st.sampled_from(["mean", "regression", "classification"])
 BALLS = st.builds(
     rc.WInf,
     st.sampled_from([0, 0.1, 1 / 3, 7]),
@@ -41,7 +42,7 @@ def within(start, end, ball, task):
     return sum(step ** int(ball.norm) for step in steps) <= radius ** int(ball.norm)
 
 
-@given(st.data(), TASKS, BALLS, st.sampled_from([0, 0.1, 0.29, 0.5]))
+@given(st.data(), TASK_NAMES, BALLS, st.sampled_from([0, 0.1, 0.29, 0.5]))
 def test_composed_corruptions_lie_in_their_balls(data, task, ball, fraction):
     clean = strategies.samples(task=task, domain=SMALL)
     drawn = data.draw(strategies.composed_corruptions(clean, ball, rc.TV(fraction), task=task))
@@ -64,11 +65,11 @@ def test_weighted_rows_are_replaced_within_the_budget(drawn):
     assert rc.total_variation(drawn.clean, drawn.corrupted) <= 0.5
 
 
-@given(st.data(), TASKS)
+@given(st.data(), TASK_NAMES)
 def test_samples_respect_the_domain(data, task):
     domain = rc.Domain(min_rows=9, max_rows=40, max_dim=4, degenerate=False)
     sample = data.draw(strategies.samples(task=task, domain=domain))
-    assert contains(domain, sample, sample, task)
+    assert contains(domain, sample, sample, TASKS[task])
 
 
 def test_attacks_are_strong_enough_to_be_found():
@@ -83,7 +84,7 @@ def test_attacks_are_strong_enough_to_be_found():
 @pytest.mark.parametrize("task", ["mean", "regression", "classification"])
 @pytest.mark.parametrize("kind", ["moved", "replaced"])
 def test_one_lap_meets_every_family_and_attack_inside_the_domain(task, kind):
-    setting = Setting(task=task)
+    setting = Setting(task=TASKS[task])
     if kind == "moved":
         space = moved_space(setting, fits=0)
     else:
@@ -92,9 +93,11 @@ def test_one_lap_meets_every_family_and_attack_inside_the_domain(task, kind):
     assert {(r.family, r.attack) for r in lap} == set(
         itertools.product(space.families, space.attacks)
     )
-    assert {name for name, family in FAMILIES.items() if not family.extreme} <= set(space.families)
+    assert {name for name, family in FAMILIES.items() if not "extreme" in family.tags} <= set(
+        space.families
+    )
     cases = [case for recipe in lap for case in space.build(recipe)]
-    inside = [contains(setting.domain, case.clean, case.sample, task) for case in cases]
+    inside = [contains(setting.domain, case.clean, case.sample, TASKS[task]) for case in cases]
     assert np.mean(inside) > 0.97
 
 
@@ -102,7 +105,9 @@ def test_the_fraction_that_a_fit_is_told_never_trims_too_few():
     for rows in range(3, 200):
         sample = rc.Sample(np.zeros(rows))
         for count in range(rows // 2):
-            case = Case(task="mean", clean=sample, sample=sample, replaced=tuple(range(count)))
+            case = Case(
+                task=TASKS["mean"], clean=sample, sample=sample, replaced=tuple(range(count))
+            )
             fraction = keywords(case)["fraction"]
             assert int(fraction * rows) == count
             assert (
@@ -122,7 +127,7 @@ def test_the_fraction_that_a_fit_is_told_never_trims_too_few():
     ],
 )
 def test_what_counts_as_degenerate(X, expected):
-    assert is_degenerate(rc.Sample(X), "mean") is expected
+    assert is_degenerate(rc.Sample(X), TASKS["mean"]) is expected
 
 
 @pytest.mark.parametrize(

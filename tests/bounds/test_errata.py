@@ -13,9 +13,8 @@ from robustcheck._attacks.populations import draw
 from robustcheck._bounds.rates import mean_slack, widening
 from robustcheck._bounds.strong_and_weak import candidates, strong_loss, weak_loss
 from robustcheck._losses.model import Model
-from robustcheck._losses.optima import robust_erm
 from robustcheck._losses.populations.losses import population_loss
-from robustcheck._losses.robust import robust_loss, worst_move
+from robustcheck._losses.robust import robust_erm, robust_loss, worst_move
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.bottleneck import wasserstein_inf
 from robustcheck._measures.coupling import rows_beyond

@@ -18,7 +18,7 @@ from robustcheck._bounds.propositions import (
     regression_bound,
     regression_resilience,
 )
-from robustcheck._losses.model import Model
+from robustcheck._losses.model import Model, Moments
 from robustcheck._measures.arithmetic import precise, rounded
 from robustcheck._measures.sample import Sample
 
@@ -173,7 +173,7 @@ def test_one_column_bounds_and_errors_agree_with_mpmath(mp, lift, scale, offset)
     m = mp.sqrt(sigma2) * (1 - e + (1 - e) ** 4 / e**3) ** -0.25
     g = sigma2 * e**0.5 + (1 - e) * m**2
     clean = Sample(table[:, 0], weights=counts)
-    model = Model(table[0, :1], covariance=np.array([[2.0 * scale**2]]))
+    model = Moments(table[0, :1], np.array([[2.0 * scale**2]]))
     exact = [m * (1 + (1 - g) ** -0.5), g / (1 - g)]
     exact += [abs(table[0, 0] - x.mean()) / variance**0.5, abs(2.0 * scale**2 / variance - 1)]
     found = [*covariance_bounds(clean, fraction, lift), *covariance_errors(clean, model, lift)]
@@ -198,7 +198,7 @@ def test_brackets_hold_the_values_from_a_sweep_of_directions(seed):
     noise = (p @ (X[:, 1] - design @ least_squares(design, X[:, 1], p)) ** 4) ** 0.25
     swept = [regression_resilience(e, tau=whitened_moment(design, p, 4), noise=noise)[1]]
     swept += covariance_modulus(e, sigma=whitened_moment(X - p @ X, p, 4))
-    (mean, scatter), model = moments(X, p), Model(X[0], covariance=np.cov(X[:9].T))
+    (mean, scatter), model = moments(X, p), Moments(X[0], np.cov(X[:9].T))
     swept += [math.sqrt((X[0] - mean) @ np.linalg.solve(scatter, X[0] - mean))]
     swept += [np.abs(eigh(model.covariance, scatter, eigvals_only=True) - 1).max()]
     for lift in (rounded, precise):
@@ -224,7 +224,7 @@ def test_a_singular_sample_has_no_bound(lift, X):
     assert regression_bound(Sample(X, range(9)), Fraction(0), intercept=True, lift=lift) is None
     assert covariance_bounds(Sample(X), Fraction(0), lift) is None
     with pytest.raises(InvalidArgument, match="dependent"):
-        covariance_errors(Sample(X), Model(X[0], covariance=np.eye(X.shape[1])), lift)
+        covariance_errors(Sample(X), Moments(X[0], np.eye(X.shape[1])), lift)
 
 
 @both_lifts
@@ -236,10 +236,11 @@ def test_a_large_fraction_has_no_bound(lift):
 
 def test_a_wild_model_is_far_off_in_mpmath_and_does_not_trouble_floats():
     X = np.random.default_rng(0).normal(size=(20, 2))
-    wild = Model(np.array([1e308, -1e308]), 0.0, np.full((2, 2), 1e308))
+    wild = Model(np.array([1e308, -1e308]), 0.0)
+    moments = Moments(wild.coef, np.full((2, 2), 1e308))
     for lift, end in ((rounded, "upper"), (precise, "lower")):
         found = [excess_loss(Sample(X, X[:, 0]), wild, lift)]
-        found += covariance_errors(Sample(X * 2.0**-90), wild, lift)
+        found += covariance_errors(Sample(X * 2.0**-90), moments, lift)
         assert all(getattr(bracket, end) > 1e300 for bracket in found)
 
 

@@ -12,10 +12,9 @@ from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.populations import MOVES, draw
 from robustcheck._bounds.rates import mean_slack, squared_loss_factor, widening
 from robustcheck._losses.model import Model
-from robustcheck._losses.optima import robust_erm
 from robustcheck._losses.populations.losses import population_loss
 from robustcheck._losses.populations.optima import population_optimum
-from robustcheck._losses.robust import robust_loss
+from robustcheck._losses.robust import robust_erm, robust_loss
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.populations import GaussianHalfspace, GaussianRegression, unit
 from robustcheck._measures.sample import Sample
@@ -46,7 +45,7 @@ def test_the_squared_loss_factor_is_attained_and_has_no_0_1_counterpart():
     assert (narrow.upper, wide.lower) == (0, 1)
 
 
-@pytest.mark.parametrize("move", MOVES["regression"])
+@pytest.mark.parametrize("move", MOVES["real"])
 def test_theorem_11_on_sampled_rows(move):
     population, ball = GaussianRegression((1, -2, 0), sigma=0.1), WInf(0.1)
     rng = np.random.default_rng(0)
@@ -121,7 +120,7 @@ def test_theorem_16_for_plain_erm(seed):
     assert loss <= least + 0.25 + 1e-15 <= widening(2) * (least + 0.05) + 1e-15
 
 
-@pytest.mark.parametrize("move", MOVES["classification"])
+@pytest.mark.parametrize("move", MOVES["class"])
 def test_lemma_19_holds_for_the_sampler(move):
     u, v, radius = unit(np.array([1, 0.2])), unit(np.array([1, 1.0])), 0.02
     rng, angle, z = np.random.default_rng(0), math.acos(u @ v), math.sqrt(2) * radius
@@ -162,7 +161,7 @@ def test_lemma_25_items_1_to_3_fail_no_more_often_than_stated(shape):
     assert (np.mean([left > right for left, right in sides], axis=0) <= 0.2).all()
 
 
-@pytest.mark.parametrize("move", MOVES["regression"])
+@pytest.mark.parametrize("move", MOVES["real"])
 @pytest.mark.parametrize("d1", [0.01, 1])
 def test_lemma_25_items_4_and_5_hold_for_every_sample(move, d1):
     truth, d2, rng = np.array([1.0, -2, 0]), 0.05, np.random.default_rng(0)

@@ -13,9 +13,8 @@ from robustcheck._bounds.rates import widening
 from robustcheck._bounds.sandwich import sandwich
 from robustcheck._bounds.strong_and_weak import candidates, strong_loss, weak_loss
 from robustcheck._losses.model import Model
-from robustcheck._losses.optima import robust_erm
 from robustcheck._losses.populations.losses import population_loss
-from robustcheck._losses.robust import LOSS_TASKS, robust_loss, worst_move
+from robustcheck._losses.robust import LOSSES, robust_erm, robust_loss, worst_move
 from robustcheck._measures.arithmetic import precise
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.populations import GaussianHalfspace
@@ -50,7 +49,7 @@ def test_unrestricted_reference_values(given, expected):
     assert weak_loss(seen, real(given["w"]), *balls, task=given["task"]) == real(expected["loss"])
 
 
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 @pytest.mark.parametrize(("first", "second"), [(1, math.inf), (math.inf, 1)])
 def test_two_norms_match_a_search_over_corners(task, first, second):
     rng = np.random.default_rng(0)
@@ -74,7 +73,7 @@ def test_tv_and_w_infinity_mix_in_either_order():
     assert weak_loss(seen, [1], TV(0.25), WInf(1), task="regression") == math.inf
 
 
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 def test_the_worst_candidate_attains_the_unrestricted_loss(task):
     seen, coef = grid_sample(np.random.default_rng(1), task), [1.0, -0.5]
     balls = WInf(0.5), WInf(0.25, norm=1)
@@ -154,7 +153,7 @@ def test_theorem_33_reference_values(given, expected):
     assert (min(strong) >= Fraction(2, 3) > weak_success) == expected["refutes_lemma30"]
 
 
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 @pytest.mark.parametrize("seed", range(4))
 def test_lemma_30_holds_for_a_fixed_output_and_by_the_union_bound(task, seed):
     rng = np.random.default_rng(seed)
@@ -170,7 +169,7 @@ def test_lemma_30_holds_for_a_fixed_output_and_by_the_union_bound(task, seed):
         assert chances @ weak_fails <= (strong_fails @ chances).sum() + 1e-15
 
 
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 @pytest.mark.parametrize("seed", range(4))
 def test_lemma_32_the_weak_oracle_is_strong_with_slack(task, seed):
     rng = np.random.default_rng(seed)

@@ -73,7 +73,7 @@ def symmetry(change):
 
 
 def verdicts(tested, *, profile="quick"):
-    name = tested.claims[0]._name
+    name = tested.claims[0].name
     return [run_check(tested, name, seed=seed, profile=profile) for seed in SEEDS]
 
 

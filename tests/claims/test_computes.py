@@ -13,11 +13,11 @@ from click.testing import CliRunner
 
 import robustcheck as rc
 from robustcheck._claims.catalog import plan
+from robustcheck._claims.computes import Computes
 from robustcheck._cli import main
 from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
 from robustcheck._engine.worker.parent import Worker
-from robustcheck._subjects.claims.computes import Computes
 from tests.inline import InlineWorker
 
 NORMS = (1, 2, math.inf)

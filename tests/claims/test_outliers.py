@@ -10,6 +10,7 @@ from robustcheck import estimators
 from robustcheck._cases.case import Case
 from robustcheck._claims.catalog import plan
 from robustcheck._losses.model import Model
+from robustcheck._tasks.base import TASKS
 from robustcheck.estimators import filter_constant, geometric_median, median, trimmed_mean
 from tests.running import fails, passes, results
 
@@ -51,12 +52,17 @@ def test_a_large_but_bounded_move_is_no_breakdown():
 
     clean = rc.Sample([0.0, 1, 2, 3, 4, 5, 6, 7])
     case = Case(
-        task="mean", clean=clean, sample=rc.Sample([1e9, 1e9, *clean.X[2:, 0]]), replaced=(0, 1)
+        task=TASKS["mean"],
+        clean=clean,
+        sample=rc.Sample([1e9, 1e9, *clean.X[2:, 0]]),
+        replaced=(0, 1),
     )
-    check, terms = plan(mean(jumps, rc.Breakdown(0.25)))[1]
+    check, context = plan(mean(jumps, rc.Breakdown(0.25)))[1]
 
     def judged(fit):
-        return check.judge(case, [Model(fit(each.sample.X)) for each in check.fits(case)], terms)
+        return check.judge(
+            case, [Model(fit(each.sample.X)) for each in check._fits(case, context)], context
+        )
 
     assert judged(jumps).observed.lower > 1000
     assert judged(jumps).holds

@@ -7,7 +7,7 @@ import pytest
 
 import robustcheck as rc
 from robustcheck import estimators
-from robustcheck._losses import classification, mean, regression
+from robustcheck._losses.robust import LOSSES
 from tests.running import fails, passes, results
 
 ERM = {
@@ -133,12 +133,11 @@ def test_theorems_hold_for_any_output_and_catch_wrong_loss_code(task, check, mon
 
     anything = rc.Subject(plain if check == "factor-transfer" else arbitrary, task=task)
     passes(anything, check)
-    module = {"mean": mean, "regression": regression, "classification": classification}[task]
-    right = module.loss
+    right = LOSSES[task].value
 
     def wrong(sample, model, *balls, lift=np.asarray):
         """Spend a single radius four times, and only the last of several."""
         return right(sample, model, *(balls * 4 if len(balls) == 1 else balls[-1:]), lift=lift)
 
-    monkeypatch.setattr(module, "loss", wrong)
+    monkeypatch.setitem(vars(LOSSES[task]), "value", wrong)
     assert [result.verdict for result in results(anything, check)] == ["failed"] * 3

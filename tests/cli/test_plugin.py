@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from properties import references
-from robustcheck._claims.catalog import CHECKS, plan
+from robustcheck._claims.catalog import plan
+from robustcheck._subjects.claim import CHECKS
 from tests.running import command, run_pytest
 
 PROPERTIES = Path(__file__).parents[2] / "properties"

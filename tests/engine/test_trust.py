@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 
 import robustcheck as rc
-from robustcheck._claims.catalog import CHECKS
 from robustcheck._claims.check import Comparison, bracket
 from robustcheck._engine import confirm
 from robustcheck._measures.arithmetic import precise
 from robustcheck._report import as_json
+from robustcheck._subjects.claim import CHECKS
 from robustcheck._subjects.domain import contains, is_degenerate
+from robustcheck._tasks.base import TASKS
 from tests.running import fails, passes, results
 
 
@@ -27,11 +28,11 @@ def mean(fit, *claims, **settings):
 
 
 def test_a_violation_that_only_floats_see_is_no_failure(monkeypatch):
-    def judge(case, models, terms):
-        return Comparison("error", bracket(1 if terms.lift is precise else 3), bracket(2))
+    def judge(case, models, context):
+        return Comparison("error", bracket(1 if context.lift is precise else 3), bracket(2))
 
     monkeypatch.setitem(
-        CHECKS, "resilient", replace(CHECKS["resilient"], judge=judge, reducible=False)
+        CHECKS.ours, "resilient", replace(CHECKS["resilient"], judge=judge, _reducible=False)
     )
     for success in (None, 1):
         subject = mean(plain_mean, rc.Resilient(0.2), success=success, domain=rc.Domain(max_rows=9))
@@ -39,10 +40,10 @@ def test_a_violation_that_only_floats_see_is_no_failure(monkeypatch):
 
 
 def test_a_case_between_the_bounds_is_undecided_and_not_green(monkeypatch):
-    def judge(case, models, terms):
+    def judge(case, models, context):
         return Comparison("error", bracket(2), bracket(1, 3))
 
-    monkeypatch.setitem(CHECKS, "resilient", replace(CHECKS["resilient"], judge=judge))
+    monkeypatch.setitem(CHECKS.ours, "resilient", replace(CHECKS["resilient"], judge=judge))
     (result,) = results(mean(plain_mean, rc.Resilient(0.2)), "resilient", [0], "quick")
     assert (result.verdict, result.ok, result.decided) == ("undecided", False, 0)
     assert result.undecided > 50
@@ -66,7 +67,7 @@ def test_nothing_outside_the_domain_is_ever_fitted():
 
     def fit(X):
         sample = rc.Sample(X)
-        if not 8 <= len(X) <= 30 or X.shape[1] > 2 or is_degenerate(sample, "mean"):
+        if not 8 <= len(X) <= 30 or X.shape[1] > 2 or is_degenerate(sample, TASKS["mean"]):
             raise KeyError("outside the domain")
         return X.mean(axis=0)
 
@@ -75,13 +76,13 @@ def test_nothing_outside_the_domain_is_ever_fitted():
     for result in report.failures:
         example = result.counterexample
         assert example.kind == "violation"
-        assert contains(domain, example.clean, example.sample, "mean")
+        assert contains(domain, example.clean, example.sample, TASKS["mean"])
     assert {"breakdown", "robust-erm-optimal"} <= {result.check for result in report.failures}
 
 
 def test_a_value_error_is_a_refusal_on_degenerate_data_only():
     def picky(X, error, limit):
-        if is_degenerate(rc.Sample(X), "mean") or len(X) > limit:
+        if is_degenerate(rc.Sample(X), TASKS["mean"]) or len(X) > limit:
             raise error("no")
         return X.mean(axis=0)
 
@@ -93,7 +94,7 @@ def test_a_value_error_is_a_refusal_on_degenerate_data_only():
     assert contract(KeyError, 10**6).counterexample.kind == "KeyError"
     example = contract(ValueError, 20).counterexample
     assert example.sample.X.shape == (21, 1)
-    assert not is_degenerate(example.sample, "mean")
+    assert not is_degenerate(example.sample, TASKS["mean"])
 
 
 def test_a_claim_with_no_case_is_not_green():
@@ -231,12 +232,14 @@ def test_wrong_arguments_name_the_value_and_the_way_out(build, words):
     ("fraction", "rows", "count"), [(0.3, 10, 3), (0.29, 100, 29), (0.5, 10, 4)]
 )
 def test_a_fraction_is_read_as_its_decimal(fraction, rows, count):
-    assert rc.Breakdown(fraction)._count(rows, 1, "mean") == count
+    assert rc.Breakdown(fraction)._count(rows, 1, TASKS["mean"]) == count
 
 
 def test_a_failure_that_will_not_shrink_gives_way_to_a_small_one(monkeypatch):
     subject = mean(plain_mean, rc.RobustERM(), domain=rc.Domain(degenerate=False), success=1)
-    monkeypatch.setitem(CHECKS, "robust-erm-optimal", with_long_cases_first("robust-erm-optimal"))
+    monkeypatch.setitem(
+        CHECKS.ours, "robust-erm-optimal", with_long_cases_first("robust-erm-optimal")
+    )
     monkeypatch.setattr(confirm, "_USUAL_ATTEMPTS", 0)
     for result in fails(subject, "robust-erm-optimal"):
         assert result.counterexample.sample.rows <= 10
@@ -246,15 +249,15 @@ def with_long_cases_first(name):
     """Return the check with 17 to 64 rows in every case, unless the domain forbids so many."""
     check = CHECKS[name]
 
-    def spaces(terms, setting):
-        (space,) = check.spaces(terms, setting)
+    def spaces(context, setting):
+        (space,) = check._spaces(context, setting)
         return [
             replace(
                 space, families=["skewed"], build=lambda each: space.build(replace(each, size=13))
             )
         ]
 
-    return replace(check, spaces=spaces)
+    return replace(check, _spaces=spaces)
 
 
 def test_a_default_that_the_case_overrides_is_pointed_out():

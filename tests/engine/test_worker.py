@@ -21,6 +21,7 @@ import pytest
 import robustcheck as rc
 from robustcheck._cases.case import Case
 from robustcheck._engine.worker.parent import Worker
+from robustcheck._tasks.base import TASKS
 
 SLEEPER = [sys.executable, "-c", "import time; time.sleep(60)"]
 HOARDER = [sys.executable, "-c", "import time; kept = b'x' * 2**27; time.sleep(60)"]
@@ -28,7 +29,7 @@ HOARDER = [sys.executable, "-c", "import time; kept = b'x' * 2**27; time.sleep(6
 
 def case(first, seed=0):
     sample = rc.Sample([first, 1.0, 2.0])
-    return Case(task="mean", clean=sample, sample=sample, seed=seed)
+    return Case(task=TASKS["mean"], clean=sample, sample=sample, seed=seed)
 
 
 def worker_of(fit, **settings):

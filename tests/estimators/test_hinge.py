@@ -19,13 +19,12 @@ from sklearn.linear_model import LogisticRegression
 from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.populations import REPLACEMENTS, draw
 from robustcheck._losses.model import Model
-from robustcheck._losses.optima import robust_erm
 from robustcheck._losses.populations.losses import population_loss
 from robustcheck._losses.populations.optima import population_optimum
-from robustcheck._losses.robust import robust_loss
+from robustcheck._losses.robust import LOSSES, robust_erm, robust_loss
 from robustcheck._measures.arithmetic import dual
 from robustcheck._measures.balls import WInf
-from robustcheck._measures.populations import default_populations, unit
+from robustcheck._measures.populations import unit
 from robustcheck._measures.sample import Sample
 from robustcheck.estimators._hinge import _minimise_hinge, iterative_hinge
 from robustcheck.estimators._outlier_removal import filter_weights, semidefinite_weights
@@ -33,7 +32,7 @@ from robustcheck.estimators._reduction import plain_erm, train_test_robust
 from robustcheck.estimators._robust_erm import robust_erm_mean
 
 NORMS = (1, 2, math.inf)
-POPULATIONS = default_populations("classification", 20)
+POPULATIONS = LOSSES["classification"].populations(20)
 
 
 def corrupted(population, seed, *, rows=2000, norm=math.inf, fraction=0.02, replace="leverage"):
@@ -57,7 +56,7 @@ def test_theorem_4_with_the_measured_factor_2(name):
     assert factor(POPULATIONS[name], fit(sample, outlier_removal="none")) <= 2
 
 
-@pytest.mark.parametrize("replace", REPLACEMENTS["classification"])
+@pytest.mark.parametrize("replace", REPLACEMENTS["class"])
 @pytest.mark.parametrize("norm", NORMS)
 def test_theorem_23_with_the_measured_factor_2(norm, replace):
     population = POPULATIONS["rare-flips"]
@@ -84,7 +83,7 @@ def test_leverage_points_defeat_logistic_regression_but_not_the_hinge():
 
 
 def test_figure_2_needs_its_outlier_removal():
-    population = default_populations("classification", 4)["one-sided-flips"]
+    population = LOSSES["classification"].populations(4)["one-sided-flips"]
     sample = corrupted(population, 0, rows=400, norm=2, fraction=0.1)
     factors = {
         name: factor(population, fit(sample, norm=2, outlier_removal=name), 2)
@@ -108,7 +107,7 @@ def test_one_round_is_solved_to_the_precision_that_the_paper_asks(norm):
 
 @pytest.mark.parametrize("scale", [2.0**-600, 2.0**-13, 2.0**13, 2.0**600])
 def test_the_fit_does_not_depend_on_the_scale(scale):
-    sample = corrupted(default_populations("classification", 4)["random-flips"], 0, rows=200)
+    sample = corrupted(LOSSES["classification"].populations(4)["random-flips"], 0, rows=200)
     scaled = iterative_hinge(
         sample.X * scale, sample.y, train_radius=0.01 * scale, test_radius=0.02 * scale
     )

@@ -14,7 +14,7 @@ from robustcheck._bounds.propositions import (
     excess_loss,
     regression_bound,
 )
-from robustcheck._losses.model import Model
+from robustcheck._losses.model import Model, Moments
 from robustcheck._measures.sample import Sample
 from robustcheck.estimators._subsets import (
     resilient_covariance,
@@ -88,7 +88,7 @@ def test_covariance_meets_both_bounds_at_the_clean_samples_own_moments():
     for X, corrupted, k in small_corruptions(1, (1, 2)):
         if bounds := covariance_bounds(Sample(X), Fraction(2 * k, len(X))):
             location, scatter = resilient_covariance(corrupted, outliers=k)
-            errors = covariance_errors(Sample(X), Model(location, covariance=scatter))
+            errors = covariance_errors(Sample(X), Moments(location, scatter))
             ratios.append([a.upper / b.lower for a, b in zip(errors, bounds, strict=True)])
     assert len(ratios) > 90
     assert np.max(ratios) <= 1

@@ -13,7 +13,7 @@ from sklearn.covariance import MinCovDet
 from sklearn.linear_model import HuberRegressor, QuantileRegressor, RANSACRegressor
 
 from examples import audit_federated, audit_sklearn, audit_statsmodels
-from robustcheck._cases.changes import changed
+from robustcheck._claims.changes import changed
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._measures.sample import masses
 from robustcheck._report.script.writer import script
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 def failures(subject, seeds=5, check=None):
     with contextlib.closing(Worker(subject)) as worker:
-        check = check or subject.claims[0]._name
+        check = check or subject.claims[0].name
         results = [run_check(subject, check, worker=worker, seed=seed) for seed in range(seeds)]
     assert [result.verdict for result in results] == ["failed"] * seeds
     return [result.counterexample for result in results]
@@ -113,7 +113,7 @@ def test_quantile_regression_wraps_unsigned_integers():
     for example in failures(audit_sklearn.quantile):
         X, y = example.sample.X, example.sample.y
         assert not example.warnings
-        assert np.dtype(changed(example._case).details["form"]).kind == "u"
+        assert np.dtype(changed(example._case).form).kind == "u"
         unsigned, signed, floats = (
             QuantileRegressor(alpha=0).fit(X.astype(dtype), y).predict(X)
             for dtype in ("uint8", "int16", "float64")

@@ -9,7 +9,7 @@ from tests.inline import run_check
 
 def assert_passes(subject, seed):
     for check, _ in plan(subject):
-        if check.kind == "claim":
+        if check._kind == "claim":
             result = run_check(subject, check.id, seed=seed)
             assert result.verdict == "passed", result.counterexample or result.note
 

@@ -9,6 +9,7 @@ from robustcheck._cases import own_data
 from robustcheck._cases.own_data import as_clean_sample
 from robustcheck._formats import data_files
 from robustcheck._formats.data_files import read_data
+from robustcheck._tasks.base import TASKS
 
 CLEAN = "dose,mass,Pain score\n0.1,1200.25,3\n1.25,980,-4.5\n2e-3,0.30000000000000004,6\n"
 X, Y = [[0.1, 1200.25], [1.25, 980], [0.002, 0.30000000000000004]], [3, -4.5, 6]
@@ -174,15 +175,15 @@ def test_a_file_past_a_limit_is_not_parsed(limit, value, read, monkeypatch):
 
 def test_an_array_past_the_limit_is_not_copied():
     with pytest.raises(rc.InvalidArgument, match="limits are 2,000,000 rows"):
-        as_clean_sample(np.broadcast_to(1.0, (10**12, 10)), "mean")
+        as_clean_sample(np.broadcast_to(1.0, (10**12, 10)), TASKS["mean"])
 
 
 def test_frames_arrays_and_lists_give_the_same_sample():
     features, labels = FRAME.iloc[:, :2], FRAME["Pain score"]
     for pair in [(features, labels), (features.convert_dtypes(), labels.to_frame()), (X, Y)]:
-        assert as_clean_sample(pair, "regression") == rc.Sample(X, Y)
+        assert as_clean_sample(pair, TASKS["regression"]) == rc.Sample(X, Y)
     classes = pd.Series(["sick", "well", "sick"], dtype="category")
-    assert as_clean_sample((features, classes), "classification").y.tolist() == [-1, 1, -1]
+    assert as_clean_sample((features, classes), TASKS["classification"]).y.tolist() == [-1, 1, -1]
 
 
 @pytest.mark.parametrize(
@@ -199,9 +200,9 @@ def test_frames_arrays_and_lists_give_the_same_sample():
 def test_a_bad_cell_of_a_frame_is_named(column, words):
     frame = FRAME.assign(mass=column).set_axis(["Ann", "Bo", "Cy"])
     with pytest.raises(rc.InvalidArgument, match=f"X, column 'mass', row 'Bo' has {words}"):
-        as_clean_sample(frame, "mean")
+        as_clean_sample(frame, TASKS["mean"])
     with pytest.raises(rc.InvalidArgument, match=r"column 'mass', row 1 has [a-z ]+;"):
-        as_clean_sample(frame, "mean", private=True)
+        as_clean_sample(frame, TASKS["mean"], private=True)
 
 
 @pytest.mark.parametrize(
@@ -218,4 +219,4 @@ def test_a_bad_cell_of_a_frame_is_named(column, words):
 )
 def test_other_data_is_refused(data, task, words):
     with pytest.raises(rc.InvalidArgument, match=words):
-        as_clean_sample(data, task)
+        as_clean_sample(data, TASKS[task])

@@ -17,6 +17,7 @@ from robustcheck._engine.record import record
 from robustcheck._formats.baseline import read_baseline, write_baseline
 from robustcheck._formats.counterexample import to_json
 from robustcheck._subjects.domain import is_degenerate
+from robustcheck._tasks.base import TASKS
 from tests.reference import DATA
 from tests.running import fails, results
 
@@ -186,7 +187,7 @@ def test_any_name_or_reason_stays_text_in_a_baseline(folder, text):
 
 def fragile(on_ties=None, otherwise=None):
     def fit(X):
-        problem = on_ties if is_degenerate(rc.Sample(X), "mean") else otherwise
+        problem = on_ties if is_degenerate(rc.Sample(X), TASKS["mean"]) else otherwise
         if problem:
             raise problem
         return X.mean(axis=0)

@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 
 from robustcheck._arguments import InvalidArgument
 from robustcheck._losses.model import Model
-from robustcheck._losses.optima import classification, cones, regression, robust_erm
-from robustcheck._losses.robust import LOSS_TASKS, loss, robust_loss
+from robustcheck._losses.optima import classification, cones, regression
+from robustcheck._losses.robust import LOSSES, loss, robust_erm, robust_loss
 from robustcheck._measures.arithmetic import precise
 from robustcheck._measures.balls import MOVES, TV, WInf
 from robustcheck._measures.sample import Sample
@@ -153,7 +153,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 def test_awkward_data_is_certified(task, name, capfd):
     sample = for_task(task, *AWKWARD[name](*draw(12, 3)[:2]))
     # Where least squares leaves only rounding, a relative gap means nothing.
@@ -171,7 +171,7 @@ def test_screening_certifies_awkward_data(name):
 
 @pytest.mark.parametrize("scale", [2.0**-90, 2.0**90])
 @pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 def test_the_optimum_follows_the_scale(task, norm, scale):
     X, y, _ = draw(12, 3)
     unit, scaled = (
@@ -197,7 +197,7 @@ def test_the_lower_bound_sees_a_column_that_differs_in_its_last_bit():
     assert robust_erm(sample, WInf(0), task="regression").lower == 0
 
 
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 def test_extreme_magnitudes_give_true_bounds(task):
     rng = np.random.default_rng(0)
     for seed in range(60):
@@ -212,7 +212,7 @@ def test_extreme_magnitudes_give_true_bounds(task):
         assert best.lower <= robust_loss(sample, np.zeros(sample.dim), ball, task=task)
 
 
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 def test_a_solver_that_returns_nonsense_only_widens_the_bracket(task, monkeypatch):
     sample, ball = for_task(task, *draw(10, 2)), WInf(0.3, norm=3 if task == "regression" else 1)
     truth = certified(sample, ball, task)

@@ -12,11 +12,12 @@ from scipy import optimize, stats
 
 from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.populations import MOVES, REPLACEMENTS, draw
+from robustcheck._losses.labels import ball_for
 from robustcheck._losses.model import Model
 from robustcheck._losses.populations.losses import population_loss
 from robustcheck._losses.populations.normal import joint_cdf
 from robustcheck._losses.populations.optima import population_optimum
-from robustcheck._losses.robust import LOSS_TASKS, loss, task_ball
+from robustcheck._losses.robust import LOSSES, loss
 from robustcheck._measures.arithmetic import precise
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.coupling import rows_beyond
@@ -25,7 +26,6 @@ from robustcheck._measures.populations import (
     GaussianHalfspace,
     GaussianMean,
     GaussianRegression,
-    default_populations,
 )
 from robustcheck._measures.sample import points
 from tests.reference import cases, real
@@ -35,8 +35,8 @@ EVERY = pytest.mark.parametrize(
     "population",
     [
         pytest.param(population, id=name)
-        for task in LOSS_TASKS
-        for name, population in default_populations(task, 4).items()
+        for task in LOSSES
+        for name, population in LOSSES[task].populations(4).items()
     ],
 )
 
@@ -207,29 +207,33 @@ def test_optima_where_the_answer_is_known():
         assert best.lower >= 0.95 * wanted
 
 
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 @pytest.mark.parametrize("dim", [1, 5])
 def test_every_move_fills_its_ball_and_stays_inside(task, dim):
     rng = np.random.default_rng(0)
-    for population in default_populations(task, dim).values():
+    for population in LOSSES[task].populations(dim).values():
         for move, norm, moves in zip(
-            MOVES[task] * 3, NORMS * 5, ["joint", "features", "separate", "joint"] * 4, strict=False
+            MOVES[LOSSES[task].labels] * 3,
+            NORMS * 5,
+            ["joint", "features", "separate", "joint"] * 4,
+            strict=False,
         ):
             ball = WInf(0.3, norm=norm, moves=moves)
             clean, seen = draw(
                 population, 30, rng, ball=ball, fraction=0, move=move, replace="near"
             )
-            ball = task_ball(ball, task)
+            ball = ball_for(ball, LOSSES[task].labels)
             assert not rows_beyond(clean, seen, ball).any()
             filled = rows_beyond(clean, seen, dataclasses.replace(ball, radius=0.2999))
             assert (filled == (move != "none")).all()
 
 
 @pytest.mark.parametrize(
-    ("task", "replace"), [(task, name) for task in LOSS_TASKS for name in REPLACEMENTS[task]]
+    ("task", "replace"),
+    [(task, name) for task in LOSSES for name in REPLACEMENTS[LOSSES[task].labels]],
 )
 def test_rows_are_replaced_independently(task, replace):
-    population, rng = next(iter(default_populations(task, 3).values())), np.random.default_rng(0)
+    population, rng = next(iter(LOSSES[task].populations(3).values())), np.random.default_rng(0)
     attack = {"ball": WInf(0), "fraction": 0.25, "move": "none", "replace": replace}
     pairs = [draw(population, 4, rng, **attack) for _ in range(300)]
     counts = [(points(clean) != points(seen)).any(axis=1).sum() for clean, seen in pairs]
@@ -238,9 +242,9 @@ def test_rows_are_replaced_independently(task, replace):
     assert stats.chisquare(observed, expected).pvalue > 1e-3
 
 
-@pytest.mark.parametrize("task", LOSS_TASKS)
+@pytest.mark.parametrize("task", LOSSES)
 def test_the_worst_move_attains_the_robust_loss_of_the_truth(task):
-    population, ball = next(iter(default_populations(task, 4).values())), WInf(0.2, norm=2)
+    population, ball = next(iter(LOSSES[task].populations(4).values())), WInf(0.2, norm=2)
     truth = Model(np.array(dataclasses.astuple(population)[0]))
     rng = np.random.default_rng(0)
     clean, seen = draw(population, 200, rng, ball=ball, fraction=0, move="worst", replace="near")
@@ -263,7 +267,6 @@ def test_a_population_survives_json(population):
         (lambda: GaussianRegression(()), "one number for each column"),
         (lambda: GaussianMean((0, 0), sigma=0), "use FiniteMean"),
         (lambda: FiniteMean([1, 2], weights=[1]), "one number for each row"),
-        (lambda: default_populations("covariance", 2), "task='covariance'"),
         (lambda: population_loss(GaussianMean((0,)), Model(np.zeros(2))), "has 1 column;"),
         (
             lambda: population_loss(

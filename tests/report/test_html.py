@@ -13,6 +13,7 @@ import robustcheck as rc
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cases.case import Case
 from robustcheck._report.html import fragment, page
+from robustcheck._tasks.base import TASKS
 
 HOSTILE = '</pre></title><script>alert("x")</script>$\\nope{$ {{ 7 * 7 }}'
 
@@ -109,7 +110,7 @@ def test_any_case_gives_a_small_page(report, task, rows, dim, far):
     y = None if task == "covariance" else np.sign(X[:, 0])
     moved = X.copy()
     moved[-1] += far
-    case = Case(task=task, clean=rc.Sample(X, y), sample=rc.Sample(moved, y))
+    case = Case(task=TASKS[task], clean=rc.Sample(X, y), sample=rc.Sample(moved, y))
     with warnings.catch_warnings(action="error"):
         source = page([with_example(report, _case=case)])
     parsed = Page(source)

@@ -11,6 +11,7 @@ import pytest
 import robustcheck as rc
 from robustcheck._cases.case import Case
 from robustcheck._report.script.writer import script
+from robustcheck._tasks.base import TASKS
 from tests.scripts import imported
 
 
@@ -50,7 +51,7 @@ def breach(kind, *, task="mean", sample=ROWS, **fields):
         "claim": None,
         "kind": kind,
         "message": kind,
-        "_case": Case(task=task, clean=sample, sample=sample),
+        "_case": Case(task=TASKS[task], clean=sample, sample=sample),
         "_found_at": sample.X.shape,
         "_settings": {"intercept": None, "precision": "float64", "timeout": 0.3, "success": None},
     }

@@ -10,11 +10,11 @@ import pytest
 from scipy.stats import wasserstein_distance
 
 import robustcheck as rc
-from robustcheck._adapters import KEYWORDS
-from robustcheck._claims.catalog import CHECKS
+from robustcheck._adapters.calling import KEYWORDS
+from robustcheck._claims.computes import Computes
 from robustcheck._report.script import writer as scripts
-from robustcheck._report.script.writer import FORMULAS, script
-from robustcheck._subjects.claims.computes import Computes
+from robustcheck._report.script.writer import script
+from robustcheck._subjects.claim import CHECKS
 from robustcheck.populations import FiniteMean, GaussianHalfspace
 from tests.inline import InlineWorker, run_check
 from tests.scripts import as_library, imported, status
@@ -106,6 +106,10 @@ def squared_error(sample, model):
     return sample.weights @ (sample.y - sample.X @ model[0] - model[1]) ** 2
 
 
+def steepness(clean, model):
+    return abs(model[0]).max()
+
+
 def sampled(**settings):
     return rc.TrainTestRobust(**{"factor": 1.5, "slack": 0.1, "samples": 200} | settings)
 
@@ -137,6 +141,10 @@ FAULTS = [
     ("exact-fit", "mean", rc.ExactFit(0.2), mean, median, {}),
     ("exact-fit", "regression", rc.ExactFit(0.2), least_squares, repeated_median, ONE),
     ("exact-fit", "covariance", rc.ExactFit(0.2), moments, central, {}),
+    ("error-bound", "mean", rc.ErrorBound(0.2, lambda clean, outliers: np.ptp(clean.X)),
+     mean, median, ONE),
+    ("error-bound", "regression", rc.ErrorBound(0.2, 1e6, error=steepness), least_squares,
+     lambda X, y: (np.zeros(1), 0.0), ONE),
     ("minimizes", "regression", rc.Minimizes(squared_error), ridge, least_squares, {}),
     *[("equivariant", task, rc.Equivariant(change), faulty, fixed, {})
       for change in rc.Equivariant._known
@@ -219,9 +227,7 @@ def test_the_script_follows_the_fault(
 
     assert status(path) == 1
     sides = re.search(r"observed (\S+), allowed (\S+)", capsys.readouterr().out).groups()
-    # Symmetries are judged against the nearest of three fits, and the script makes one.
-    near = 0.05 if check in ("equivariant", "invariant") else 2e-3
-    assert tuple(map(float, sides)) == pytest.approx((example.observed, example.allowed), rel=near)
+    assert tuple(map(float, sides)) == pytest.approx((example.observed, example.allowed), rel=2e-3)
 
     as_library(monkeypatch, naming(faulty, fixed))
     assert status(path) == 0
@@ -229,4 +235,4 @@ def test_the_script_follows_the_fault(
 
 def test_every_check_that_an_estimator_can_fail_has_a_tested_formula():
     failable = {name for name, check in CHECKS.items() if check.claims}
-    assert failable == set(FORMULAS) == {check for check, *_ in FAULTS}
+    assert failable == {check for check, *_ in FAULTS}

@@ -15,11 +15,13 @@ import psutil
 import pytest
 
 import robustcheck as rc
-from robustcheck._adapters import KEYWORDS, named_keywords
+from robustcheck._adapters.calling import KEYWORDS
 from robustcheck._cases.case import Case
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.program.protocol import ProgramCrash, ProgramError, ProtocolError
+from robustcheck._subjects.subject import subject_keywords
+from robustcheck._tasks.base import TASKS
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 
@@ -72,7 +74,7 @@ def ends(pid):
 
 
 def case(values):
-    return Case(task="mean", clean=rc.Sample(values), sample=rc.Sample(values))
+    return Case(task=TASKS["mean"], clean=rc.Sample(values), sample=rc.Sample(values))
 
 
 FAULTS = {
@@ -186,9 +188,9 @@ def test_it_is_a_value_and_each_copy_has_its_own_process(program):
 
 def test_a_subject_names_it_and_tells_it_everything(program):
     assert rc.Subject(program("a b"), task="mean").name.endswith(" -I -S fit.py 'a b'")
-    assert named_keywords(program(), "mean") == set(KEYWORDS) - {"sample_weight"}
+    assert subject_keywords(rc.Subject(program(), task="mean")) == set(KEYWORDS) - {"sample_weight"}
     fit = program("reply(location=request['sample_weight'])", weights=True)
-    assert named_keywords(fit, "regression") == set(KEYWORDS)
+    assert subject_keywords(rc.Subject(fit, task="regression")) == set(KEYWORDS)
     assert fit(BAD, sample_weight=np.array([2.5])) == 2.5
 
 

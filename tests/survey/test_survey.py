@@ -16,12 +16,12 @@ from sklearn.linear_model import HuberRegressor, RANSACRegressor
 import robustcheck as rc
 from robustcheck._engine.options import Options
 from robustcheck._engine.worker.parent import Worker
+from robustcheck._formats.subject_source import PLACEHOLDER, declaration
 from robustcheck._losses.model import Model
 from robustcheck._report.survey_text import NO_CLAIM, comparison, survey_text
-from robustcheck._survey import survey, to_json
-from robustcheck._survey.declaration import PLACEHOLDER, declaration
 from robustcheck._survey.measurements import Plan
-from robustcheck._survey.results import UNBOUNDED, Gap
+from robustcheck._survey.results import UNBOUNDED, Gap, to_json
+from robustcheck._survey.run import survey
 from robustcheck.estimators import trimmed_mean
 
 MEDIAN = functools.partial(np.median, axis=0)
@@ -218,7 +218,7 @@ def test_the_declaration_keeps_names_as_text_and_settings_as_they_were():
     name = "'), __import__('os').abort(), ('\n\x1b[2J"
     fit = RANSACRegressor(HuberRegressor(epsilon=2.0), stop_score=0.9, max_skips=math.inf)
     original = rc.Subject(fit, task="regression", name=name, timeout=3, domain=SMALL)
-    source = declaration(original, Options())
+    source = declaration(original, "")
     assert source.replace("\n", "").isprintable()
     assert name in [
         node.value for node in ast.walk(ast.parse(source)) if type(node) is ast.Constant
@@ -231,7 +231,7 @@ def test_a_keyword_that_is_no_name_stays_out_of_the_declaration():
     def fit(X, **settings): ...
 
     for unwritable in (functools.partial(dict, **{"a=1) or (b": 2}), fit):
-        source = declaration(rc.Subject(unwritable, task="mean", name="x"), Options())
+        source = declaration(rc.Subject(unwritable, task="mean", name="x"), "")
         assert f"    {PLACEHOLDER},\n" in source
 
 

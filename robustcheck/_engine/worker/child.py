@@ -16,18 +16,15 @@ import cloudpickle
 import numpy as np
 import psutil
 
-from robustcheck._adapters import (
-    NoOracle,
-    call,
-    for_statsmodels,
-    for_torch,
-    read_answer,
-    read_computed,
-)
+from robustcheck._adapters import for_statsmodels, for_torch
+from robustcheck._adapters.answers import Reading
+from robustcheck._adapters.calling import Calling, call
+from robustcheck._adapters.probing import NoOracle
 from robustcheck._arguments import InvalidArgument
 from robustcheck._engine.worker.processes import Family
-from robustcheck._losses.model import Model
+from robustcheck._losses.model import flattened
 from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import finite_array
 from robustcheck._subjects.program.protocol import ProgramCrash, ProtocolError
 
 
@@ -35,7 +32,7 @@ from robustcheck._subjects.program.protocol import ProgramCrash, ProtocolError
 class Outcome:
     """What one fit came to: a model, or else the way in which it broke the contract."""
 
-    model: Model | None = None
+    model: Any = None
     fault: str = ""  # "hang", "crash", "bad answer", "no oracle", or the name of an exception
     message: str = ""
     refusal: bool = False  # whether the exception was a ValueError
@@ -48,11 +45,8 @@ class Job:
     """What the worker needs of a subject. Its claims may hold code that cannot be sent."""
 
     fit: Any
-    task: str
-    intercept: bool | None
-    precision: str
-    tensors: bool
-    computes: str | None
+    calling: Calling
+    reading: Reading
 
 
 _LOG_BYTES = 2**20
@@ -77,11 +71,11 @@ def start(payload: bytes, log: str | None, parent: int) -> None:
 
 def _adapted(job: Job) -> Any:
     if for_statsmodels.model_class(job.fit):
-        return for_statsmodels.as_function(job.fit, constant=job.intercept is not False)
-    if job.tensors:
+        return for_statsmodels.as_function(job.fit, constant=job.reading.intercept is not False)
+    if job.reading.tensors:
         torch = importlib.import_module("torch")
         # The layers and tensors that the fit creates then match its input.
-        torch.set_default_dtype(getattr(torch, job.precision))
+        torch.set_default_dtype(getattr(torch, job.reading.precision))
         return for_torch.on_tensors(job.fit)
     return job.fit
 
@@ -115,7 +109,7 @@ def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str)
     `form` is empty, or "refit", or a dtype to use for each array that it holds exactly.
     """
     _empty_log(over=0)
-    given = tuple(_copy(array, form) for array in data)
+    given = tuple(in_form(array, form) for array in data)
     passed = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in keywords.items()}
     random.seed(seed)
     np.random.seed(seed)
@@ -131,11 +125,11 @@ def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str)
         return run(data, keywords, seed, form)
     job = _loaded["job"]
     try:
-        model = _read(job, answer, data)
+        model = read_model(job, answer, data)
     except NoOracle as error:
         return Outcome(None, "no oracle", str(error))
     except InvalidArgument as error:
-        wanted = job.computes or "model"
+        wanted = job.calling.answer
         model, fault, message = None, "bad answer", f"the answer is no {wanted}: {error}"
     except BaseException as error:
         return _raised(error)
@@ -151,24 +145,19 @@ def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str)
     )
 
 
-def _read(job: Job, answer: Any, data: tuple[Array, ...]) -> Model:
-    if job.computes:
-        return read_computed(answer, job.computes, data)
-    X = data[0]
+def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
+    """Return the model in the answer to `data`, or raise InvalidArgument."""
+    if answer is None:
+        raise InvalidArgument("it is None.")
     # Our probes lie far from the data, and what they provoke is not the fit's doing.
     with warnings.catch_warnings(action="ignore"):
-        return read_answer(
-            answer,
-            X.shape[1],
-            job.task,
-            job.intercept,
-            X=X,
-            precision=job.precision,
-            tensors=job.tensors,
-        )
+        model = job.calling.read(for_torch.as_arrays(answer), data, job.reading)
+    finite_array("it", flattened(model))  # whatever another package's task lets through
+    return model
 
 
-def _copy(array: Array, form: str) -> Array:
+def in_form(array: Array, form: str) -> Array:
+    """Return a copy, in the dtype `form` if that holds it exactly."""
     with np.errstate(invalid="ignore"):
         cast = array.astype(array.dtype if form in ("", "refit") else form)
     return cast if np.array_equal(cast, array) else array.copy()

@@ -15,16 +15,21 @@ import loky
 import numpy as np
 from loky.backend.context import LokyContext
 
-from robustcheck._adapters import is_estimator
+from robustcheck._adapters.answers import Reading
+from robustcheck._adapters.calling import is_estimator
 from robustcheck._arguments import InvalidArgument
-from robustcheck._cases.case import Case, keywords
-from robustcheck._cases.questions import arguments
+from robustcheck._cases.case import Case, Question, arguments, keywords
 from robustcheck._engine.worker import child
 from robustcheck._engine.worker.child import Job, Outcome
 from robustcheck._engine.worker.processes import Family
 from robustcheck._measures.sample import Sample, digest
-from robustcheck._subjects.claims.computes import computed
-from robustcheck._subjects.subject import Subject, subject_keywords, takes_tensors
+from robustcheck._subjects.subject import (
+    Subject,
+    calling_of,
+    subject_keywords,
+    takes_tensors,
+    task_of,
+)
 
 _START_SECONDS = 300  # importing a large library is no part of a fit's time
 _WATCH_SECONDS = 0.03  # between two looks at the memory
@@ -39,6 +44,7 @@ class Worker:
         self.subject = subject
         self.keywords = subject_keywords(subject)
         self._outcomes: dict[object, Outcome] = {}
+        self._others: dict[Subject, Worker] = {}
         self._unimportable: list[str] = []
         self._pool: Any = None
         self._on_trial = is_estimator(subject.fit)
@@ -48,7 +54,7 @@ class Worker:
         """Return a value that is equal for two cases just when their fits are the same fit."""
         told = keywords(case)
         numbers = [told[name] for name in sorted(self.keywords & told.keys() - {"sample_weight"})]
-        rest = repr(case.details) if "computes" in case.details else case.details.get("form")
+        rest = case.details if isinstance(case.details, Question) else case.form
         return digest(case.sample), case.seed, rest, *numbers
 
     def fit(self, case: Case) -> Outcome:
@@ -67,8 +73,21 @@ class Worker:
             self._outcomes[key] = self._run(case)
         return self._outcomes[key]
 
+    def known(self, case: Case) -> Any:
+        """Return the model on `case` if it has been fitted and gave one, and otherwise None."""
+        outcome = self._outcomes.get(self.key(case))
+        return outcome and outcome.model
+
+    def beside(self, subject: Subject) -> "Worker":
+        """Return a worker for a second subject, which is closed with this one."""
+        if subject not in self._others:
+            self._others[subject] = type(self)(subject)
+        return self._others[subject]
+
     def close(self) -> None:
         """End the process. A later fit starts another."""
+        for other in self._others.values():
+            other.close()
         if self._pool is not None:
             self._pool = None
             self._stop()
@@ -79,9 +98,7 @@ class Worker:
         data, offered = arguments(case)
         told = {name: value for name, value in offered.items() if name in self.keywords}
         try:
-            future = self._pool.submit(
-                child.run, data, told, case.seed, case.details.get("form", "")
-            )
+            future = self._pool.submit(child.run, data, told, case.seed, case.form)
             outcome = self._watch(future)
         except concurrent.futures.TimeoutError:
             seconds = self.subject.timeout
@@ -170,15 +187,7 @@ class Worker:
 
     def _payload(self) -> bytes:
         subject = self.subject
-        claim = computed(subject.claims)
-        job = Job(
-            subject.fit,
-            subject.task,
-            subject.intercept,
-            subject.precision,
-            takes_tensors(subject),
-            claim.quantity if claim else None,
-        )
+        job = job_of(subject)
         registered = cloudpickle.list_registry_pickle_by_value()
         modules = [sys.modules[name] for name in self._unimportable if name not in registered]
         for module in modules:
@@ -196,15 +205,22 @@ class Worker:
         return payload
 
 
+def job_of(subject: Subject) -> Job:
+    """Return what the worker needs of `subject`."""
+    reading = Reading(subject.intercept, subject.precision, takes_tensors(subject))
+    return Job(subject.fit, calling_of(subject), reading)
+
+
 def _ordinary_case(subject: Subject) -> Case:
     """Return benign data with a bend in it, which a model that is not linear will follow."""
     domain, rng = subject.domain, np.random.default_rng(0)
     rows = max(domain.min_rows, min(48, domain.max_rows or 48))
     X = rng.normal(size=(rows, min(2, domain.max_dim or 2)))
     y = 1 + X.sum(axis=1) ** 2 / 4 + np.exp(X[:, 0] / 2) + rng.random(rows) / 2
-    labels = {"regression": y, "classification": np.where(y > np.median(y), 1, -1)}
-    sample = Sample(X, labels.get(subject.task))
-    return Case(task=subject.task, clean=sample, sample=sample)
+    labels = {"real": y, "class": np.where(y > np.median(y), 1, -1)}
+    task = task_of(subject)
+    sample = Sample(X, labels.get(task.labels))
+    return Case(task=task, clean=sample, sample=sample)
 
 
 def _new_log() -> Path | None:

@@ -94,7 +94,7 @@ class _Judge:
     def fit(self, model: Array) -> _Fit:
         """Evaluate the formula of `regression.loss`, with more bits if the residuals cancel."""
         y, roots = labels(self.sample), np.sqrt(self.sample.weights)
-        reach = regression.reach(model[: self.sample.dim], self.ball)
+        reach = regression.largest_change(model[: self.sample.dim], self.ball)
         residuals = y - self.table @ model
         error = (len(model) + 1) * EPS * (self.frame.lengths @ np.abs(model))
         root = norms(roots * (np.abs(residuals) + reach), 2)

@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, count, rational
-from robustcheck._losses import mean, regression
+from robustcheck._losses import mean
 from robustcheck._losses.model import Model
 from robustcheck._losses.populations.normal import (
     FAR,
@@ -19,6 +20,7 @@ from robustcheck._losses.populations.normal import (
     shortened,
     special,
 )
+from robustcheck._losses.regression import largest_change
 from robustcheck._measures.arithmetic import Array, Lift, Number, dual, norms, precise, rounded
 from robustcheck._measures.balls import TV, WInf
 from robustcheck._measures.populations import (
@@ -54,24 +56,31 @@ def population_loss(
         )
     moves = [ball for ball in balls if isinstance(ball, WInf) and ball.radius > 0]
     replaced = sum(rational(ball.fraction) for ball in balls if isinstance(ball, TV))
-    if replaced and population.task != "classification":
+    if replaced and not isinstance(population, GaussianHalfspace):
         return math.inf
     with np.errstate(all="ignore"):
-        match population:
-            case GaussianHalfspace():
-                value = _halfspace_loss(population, model, moves, lift) + lift(replaced)
-                value = min(max(value, lift(0)), lift(1))
-            case GaussianRegression():
-                value = _regression_loss(population, model, moves, lift)
-            case GaussianMean():
-                value = _mean_loss(population, model, moves, lift)
-            case FiniteMean():
-                value = mean.loss(population.atoms, model, *moves, lift=lift)
+        value = loss_formula(population, model, *moves)(lift=lift)
+        if isinstance(population, GaussianHalfspace):
+            value = min(max(value + lift(replaced), lift(0)), lift(1))
     if lift is not rounded:
         return lift(value)
     # Floats may overflow on the way to an answer that they can hold.
     finite = math.isfinite(value)
     return float(value if finite else population_loss(population, model, *balls, lift=precise))
+
+
+def loss_formula(population: Population, model: Model, *balls: WInf) -> "partial[Number]":
+    """Return the loss as a function of `lift`, which checks nothing."""
+    moves = [ball for ball in balls if ball.radius > 0]
+    match population:
+        case GaussianHalfspace():
+            return partial(halfspace_loss, population, model, *moves)
+        case GaussianRegression():
+            return partial(gaussian_regression_loss, population, model, *moves)
+        case GaussianMean():
+            return partial(gaussian_mean_loss, population, model, *moves)
+        case FiniteMean():
+            return partial(mean.loss, population.atoms, model, *moves)
 
 
 def threshold_loss(
@@ -98,9 +107,7 @@ def threshold_loss(
     return positive_below(high) + cdf(-low) - (positives - positive_below(low))
 
 
-def _halfspace_loss(
-    population: GaussianHalfspace, model: Model, balls: list[WInf], lift: Lift
-) -> Number:
+def halfspace_loss(population: GaussianHalfspace, model: Model, *balls: WInf, lift: Lift) -> Number:
     offset = model.intercept or 0.0
     if not model.coef.any():
         # A constant score is wrong on one whole class, or on both if it is zero.
@@ -111,25 +118,25 @@ def _halfspace_loss(
     truth = truth / np.abs(truth).max()
     length = norms(coef, 2)
     u, v = coef / length, truth / norms(truth, 2)
-    reach = sum(lift(ball.radius) * norms(u, dual(ball.norm)) for ball in balls)
+    change = sum(lift(ball.radius) * norms(u, dual(ball.norm)) for ball in balls)
     shift, cosine = lift(offset) / largest / length, u @ v
     sine = norms(u - cosine * v, 2)
-    return threshold_loss(population, -reach - shift, reach - shift, cosine, sine, lift)
+    return threshold_loss(population, -change - shift, change - shift, cosine, sine, lift)
 
 
-def _regression_loss(
-    population: GaussianRegression, model: Model, balls: list[WInf], lift: Lift
+def gaussian_regression_loss(
+    population: GaussianRegression, model: Model, *balls: WInf, lift: Lift
 ) -> Number:
     """The residual is normal with mean b, so the loss is E(|N(b, S^2)| + d N(w))^2."""
     error = lift(model.coef) - lift(population.coef)
     spread = norms(np.append(error, lift(population.sigma)), 2)
     offset = lift(model.intercept or 0.0)
-    reach = sum(regression.reach(model.coef, ball, lift) for ball in balls)
+    change = sum(largest_change(model.coef, ball, lift) for ball in balls)
     size = mean_size(offset, spread) if spread > 0 else abs(offset)
-    return spread**2 + offset**2 + 2 * reach * size + reach**2
+    return spread**2 + offset**2 + 2 * change * size + change**2
 
 
-def _mean_loss(population: GaussianMean, model: Model, balls: list[WInf], lift: Lift) -> Number:
+def gaussian_mean_loss(population: GaussianMean, model: Model, *balls: WInf, lift: Lift) -> Number:
     """With v = x - w, the loss is E[||v||_2^2 + 2 d ||v||_q*] + k d^2, as on a sample."""
     orders = {ball.norm if population.dim > 1 else math.inf for ball in balls}
     if len(orders) > 1 or not orders <= {1, 2, math.inf}:

@@ -15,8 +15,8 @@ import numpy as np
 
 from robustcheck._arguments import flag
 from robustcheck._losses.model import Model, Optimum
-from robustcheck._losses.optima import robust_erm
 from robustcheck._losses.populations.losses import population_loss, threshold_loss
+from robustcheck._losses.robust import robust_erm
 from robustcheck._measures.arithmetic import Array, dual, norms, precise, steepest
 from robustcheck._measures.balls import TV, WInf, require_ball
 from robustcheck._measures.populations import (
@@ -47,7 +47,7 @@ def population_optimum(population: Population, ball: WInf | TV, *, intercept: bo
     if isinstance(ball, TV):
         plain = population_optimum(population, WInf(0), intercept=intercept)
         model, lower = Model(plain.coef, plain.intercept), plain.lower
-        if ball.fraction and population.task == "classification":
+        if ball.fraction and isinstance(population, GaussianHalfspace):
             lower = min(1.0, lower + float(ball.fraction) - _ROUNDING)
         elif ball.fraction:
             return Optimum(plain.coef, plain.intercept, math.inf, math.inf)
@@ -91,9 +91,9 @@ def _halfspace_optimum(
         widest = np.minimum(np.minimum(angle, np.pi - angle) + radii[0], np.pi / 2)
         widest, index = np.unique(widest, return_inverse=True)
         size = (np.outer(np.cos(widest), along) - np.outer(np.sin(widest), aside)).max(axis=1)
-        reach = ball.radius * np.maximum(size, norms(flattest, order))[index] - radii[1]
+        change = ball.radius * np.maximum(size, norms(flattest, order))[index] - radii[1]
         value = threshold_loss(
-            population, -reach - offset, reach - offset, np.cos(angle), np.sin(angle)
+            population, -change - offset, change - offset, np.cos(angle), np.sin(angle)
         )
         # Turning by an angle t takes a mass of at most t / (2 pi) out of each class's error set.
         # However far it turns, no classifier predicts the random flips.
@@ -111,9 +111,9 @@ def _halfspace_optimum(
     ]
     rivals = unit(np.vstack([truth, flattest, shapes, *arcs]))
     rivals = np.vstack([rivals, -rivals])
-    reach, cosine = ball.radius * norms(rivals, order), rivals @ truth
+    change, cosine = ball.radius * norms(rivals, order), rivals @ truth
     sine = norms(rivals - np.outer(cosine, truth), 2)
-    values = threshold_loss(population, -reach - offset, reach - offset, cosine, sine)
+    values = threshold_loss(population, -change - offset, change - offset, cosine, sine)
     models = [Model(truth), Model(rivals[values.argmin()], float(offset))]
     if intercept:
         constants = [Model(np.zeros(population.dim), sign) for sign in (1.0, -1.0)]
@@ -134,8 +134,8 @@ def _regression_optimum(population: GaussianRegression, ball: WInf) -> tuple[Mod
     def loss(distance: Array, size: Array) -> Array:
         spread = np.hypot(distance, population.sigma)
         padded = np.column_stack([size, np.full_like(size, ball.moves == "joint")])
-        reach = ball.radius * (norms(padded, order) + (ball.moves == "separate"))
-        return np.asarray(spread**2 + reach * (math.sqrt(8 / math.pi) * spread + reach))
+        change = ball.radius * (norms(padded, order) + (ball.moves == "separate"))
+        return np.asarray(spread**2 + change * (math.sqrt(8 / math.pi) * spread + change))
 
     def sizes(distance: Array) -> Array:
         return np.asarray(along - np.outer(distance, lengths))

@@ -4,20 +4,22 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from robustcheck._adapters import for_statsmodels, is_estimator
-from robustcheck._cases.case import Case, is_weighted
-from robustcheck._cases.questions import arguments
-from robustcheck._report.source import Source, literal
-from robustcheck._subjects.claims.computes import computed
+from robustcheck._adapters import for_statsmodels
+from robustcheck._adapters.calling import is_estimator
+from robustcheck._arguments import kept
+from robustcheck._cases.case import Case, arguments, is_weighted
+from robustcheck._engine.worker.parent import job_of
+from robustcheck._formats.python_source import Source, literal
 from robustcheck._subjects.domain import is_degenerate
-from robustcheck._subjects.subject import Subject, subject_keywords, takes_tensors
+from robustcheck._subjects.subject import (
+    Subject,
+    calling_claim,
+    calling_of,
+    subject_keywords,
+    takes_tensors,
+    task_of,
+)
 
-_MEAN = 'return np.array(getattr(answer, "location_", answer), float).reshape(X.shape[1])'
-_COVARIANCE = """\
-if hasattr(answer, "covariance_"):
-    answer = answer.location_, answer.covariance_
-dim = X.shape[1]
-return np.array(answer[0], float).reshape(dim), np.array(answer[1], float).reshape(dim, dim)"""
 _RESULTS = """\
 if hasattr(answer, "params"):  # from statsmodels, with any constant first
     answer = answer.params[-X.shape[1] :], sum(answer.params[: -X.shape[1]])
@@ -44,24 +46,17 @@ def function(signature: str, lines: Sequence[str]) -> str:
     return f"def {signature}:\n" + textwrap.indent("\n".join(lines), "    ")
 
 
-def array_names(subject: Subject, case: Case) -> tuple[str, ...]:
-    """Return the names of the arrays that the subject is given."""
-    if claim := computed(subject.claims):
-        return claim._parameters(subject.task)[0]
-    return ("X",) if case.sample.y is None else ("X", "y")
-
-
 def fit_once(source: Source, subject: Subject, fits: Sequence[Case], kind: str) -> str:
     """Return the function that seeds, fits and reads the answer, for a failure of this `kind`."""
-    names = array_names(subject, fits[0])
-    weighted, refit = any(map(is_weighted, fits)), fits[0].details.get("form") == "refit"
+    names = calling_of(subject).arrays
+    weighted, refit = any(map(is_weighted, fits)), fits[0].form == "refit"
     lines = ["random.seed(seed)", "np.random.seed(seed)"]
     given = [name if kind == "changed input" else f"{name}.copy()" for name in names]
     told = _keywords(subject, fits[0], weighted=weighted)
     if tensors := takes_tensors(subject):
         source.imports.append("import torch")
         lines += ["torch.manual_seed(seed)", f"torch.set_default_dtype(torch.{subject.precision})"]
-        cast = ".float()" * (subject.precision == "float32")
+        cast = ".float()" if subject.precision == "float32" else ""
         given = [f"torch.from_numpy({each}){cast}" for each in given]
         told |= {k: f"torch.from_numpy({v}){cast}" for k, v in told.items() if k == "sample_weight"}
     given += [f"{name}={value}" for name, value in told.items()]
@@ -84,8 +79,8 @@ def fit_once(source: Source, subject: Subject, fits: Sequence[Case], kind: str) 
     if kind == "SystemExit":
         handlers += ["except SystemExit:", '    sys.exit("it tried to end the process")']
     lines += ["try:", f"    {call}", *handlers] if handlers else [call]
-    options = ["seed", *["weights=None"] * weighted, *["refit=False"] * refit]
-    lines += [*[_DETACH] * tensors, _reading(subject, names)]
+    options = ["seed", *kept({"weights=None": weighted, "refit=False": refit})]
+    lines += [*kept({_DETACH: tensors}), _reading(source, subject, names)]
     return function(f"fit_once({', '.join([*names, *options])})", lines)
 
 
@@ -109,26 +104,37 @@ def _estimator(source: Source, subject: Subject) -> str:
     def adapted() -> str:
         y = "1.0 * (y > 0)" if for_statsmodels.is_binary(subject.fit) else "y"
         X = "X" if subject.intercept is False else "np.insert(X, 0, 1, axis=1)"
-        for_model, for_fit = map(source.keywords, for_statsmodels._settings(subject.fit))
+        for_model, for_fit = map(source.keywords, for_statsmodels.settings(subject.fit))
         model = f"{source.expression(kind)}({', '.join([y, X, *for_model])})"
         return f"lambda X, y: {model}.fit({', '.join(for_fit)})"
 
     return source.or_gap(adapted, "the estimator")
 
 
-def _reading(subject: Subject, names: Sequence[str]) -> str:
+def _reading(source: Source, subject: Subject, names: Sequence[str]) -> str:
     """Return the lines that turn `answer` into arrays, as few as the kind of subject allows."""
-    fit = subject.fit
-    if claim := computed(subject.claims):
+    fit, task = subject.fit, task_of(subject)
+    if calling_claim(subject):
         attack = f"given = [{', '.join(names[:-1])}]\n{_ATTACK}"
-        return attack if claim.quantity == "attack" else "return np.array(answer, float).item()"
+        return (
+            attack
+            if calling_of(subject).answer == "attack"
+            else "return np.array(answer, float).item()"
+        )
     if for_statsmodels.model_class(fit):
         constant = subject.intercept is not False
         return "return answer.params" + ("[1:], answer.params[0]" if constant else ", 0.0")
     if type(fit).__module__.startswith("sklearn.linear_model."):
         final = "answer.estimator_" if hasattr(fit, "estimator") else "answer"
         return f"return np.ravel({final}.coef_), np.ravel({final}.intercept_).item()"
-    linear = _RESULTS * ("statsmodels" in sys.modules) + _ANY_LINEAR
-    lines = {"mean": _MEAN, "covariance": _COVARIANCE}.get(subject.task, linear)
-    may_return_none = is_estimator(fit) and not hasattr(fit, "__sklearn_clone__")
-    return "answer = estimator if answer is None else answer\n" * may_return_none + lines
+    if task._reading:
+        lines = task._reading
+    elif task._robust:
+        lines = (_RESULTS if "statsmodels" in sys.modules else "") + _ANY_LINEAR
+    else:
+        read = source.or_gap(lambda: source.expression(task.read_answer), "the task's read_answer")
+        settings = ", ".join(source.keywords(vars(job_of(subject).reading)))
+        lines = f"read = {read}\nreturn read(answer, X, types.SimpleNamespace({settings}))"
+    if is_estimator(fit) and not hasattr(fit, "__sklearn_clone__"):
+        return f"answer = estimator if answer is None else answer\n{lines}"
+    return lines

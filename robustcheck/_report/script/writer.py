@@ -7,86 +7,63 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import NoneType
 from typing import Any
 
 import numpy as np
 
-from robustcheck._adapters import is_estimator
-from robustcheck._arguments import InvalidArgument, one_of
-from robustcheck._cases.case import Case, is_weighted
-from robustcheck._cases.questions import require_askable
-from robustcheck._claims.catalog import CHECKS
-from robustcheck._claims.check import Terms
+from robustcheck._adapters.calling import is_estimator
+from robustcheck._arguments import InvalidArgument, kept, printable
+from robustcheck._cases.case import Case, arguments, is_weighted
+from robustcheck._claims.catalog import stored_job
 from robustcheck._engine.confirm import COSTLY
-from robustcheck._engine.replay import _claim
+from robustcheck._engine.findings import Examiner
+from robustcheck._engine.worker.child import in_form
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.counterexample import Counterexample
+from robustcheck._formats.python_source import Source, literal
+from robustcheck._losses.model import Model, Moments
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import masses
-from robustcheck._report.script import computes as script_computes
-from robustcheck._report.script import formulas as script_formulas
+from robustcheck._measures.sample import Sample, masses
 from robustcheck._report.script.calls import fit_once, function
-from robustcheck._report.script.formulas import Failure, in_form
-from robustcheck._report.source import Source, literal, printable
-from robustcheck._subjects.claims.behaviour import Minimizes
-from robustcheck._subjects.claims.computes import Computes
-from robustcheck._subjects.subject import Subject
+from robustcheck._report.script.formulas import SHARED, Formulas
+from robustcheck._subjects.claim import CHECKS
+from robustcheck._subjects.subject import Subject, calling_of
 from robustcheck._subjects.targets import load_target
 
-_MODULES = ("concurrent.futures", "contextlib", "faulthandler", "math", "random", "sys", "types")
-_OWN_NAMES = (
-    "fit_once",
-    "main",
-    "rms",
-    "X",
-    "y",
-    "seed",
-    "weights",
-    "refit",
-    "answer",
-    "estimator",
+_MODULES: tuple[str, ...] = (
+    "concurrent.futures",
+    "contextlib",
+    "faulthandler",
+    "functools",
+    "math",
+    "random",
 )
-_RMS = """\
-def rms(values):
-    return math.hypot(*np.ravel(values)) / np.size(values) ** 0.5"""
-FORMULAS = script_formulas.FORMULAS | script_computes.FORMULAS
+_MODULES += ("sys", "types")
+_OWN_NAMES = ("fit_once", "judge", "main", "X", "y", "seed", "weights", "refit", "answer", "read")
 
 
 def script(example: Counterexample, target: str, params: Mapping[str, Any]) -> str:
     """Return a script that exits with 1 while `target` fails on `example`, and else with 0."""
     if example._private:
         raise InvalidArgument("A script holds the data, and this counterexample's is private.")
-    check, case = CHECKS[one_of("check", example.check, CHECKS)], example._case
-    if example.kind == "violation" and check.id not in FORMULAS:
+    if example.kind == "violation" and not CHECKS.named(example.check).claims:
         raise InvalidArgument(
-            f"A failure of {check.id} is no fault of an estimator, so no script could show it; "
-            "send the JSON file."
+            f"A failure of {example.check} is no fault of an estimator, so no script could show "
+            "it; send the JSON file."
         )
-    subject = _subject(example, target, params)
-    require_askable(case, subject)
-    terms = Terms(subject, _claim(example, subject))
-    suits = case.task in check.tasks and isinstance(example.claim, check.claims or NoneType)
-    if not suits or (check.claims and not check.premise(case, terms)):
-        raise InvalidArgument(
-            f"The counterexample is damaged: {check.id} takes no such claim or data."
-        )
-    fits = check.fits(case)
+    subject, case = _subject(example, target, params), example._case
+    check, context = stored_job(example.check, example.claim, case, subject)
+    fits = [each for each in check._fits(case, context) if isinstance(each, Case)]
+    source = Source({"np": np} | dict.fromkeys([*_OWN_NAMES, "estimator", *SHARED]))
+    source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
     with contextlib.closing(Worker(subject)) as worker:
-        failure = Failure(example, terms, lambda each: worker.fit(each).model)
         if example.kind == "violation":
-            body = _violation(failure)
+            blocks = _violation(source, Examiner(check, context, worker), case, fits)
         else:
             if len(fits) > 1 and example.kind not in COSTLY:
-                fits = next(([each] for each in fits if failure.model(each) is None), fits)
-            body = _breach(failure, fits)
-    source = Source({"np": np} | dict.fromkeys(_OWN_NAMES))
-    source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
-    if isinstance(terms.claim, Minimizes) and example.kind == "violation":
-        objective = source.or_gap(lambda: source.expression(terms.claim.objective), "the objective")
-        body.insert(0, f"objective = {objective}")
-    main = function("main()", body)
-    blocks = [fit_once(source, subject, fits, example.kind), *[_RMS] * ("rms(" in main), main]
+                fits = next(([each] for each in fits if worker.fit(each).model is None), fits)
+            blocks = [function("main()", _breach(subject, example.kind, fits))]
+    blocks.insert(0, fit_once(source, subject, fits, example.kind))
     blocks.append(_entry(example.kind, subject.timeout))
     head = f"{_header(example)}\n\n{_imports(source, ''.join(blocks))}"
     return "\n\n\n".join([head, *source.definitions, *blocks]) + "\n"
@@ -101,12 +78,12 @@ def _subject(example: Counterexample, target: str, params: Mapping[str, Any]) ->
         fit = fit.__sklearn_clone__().set_params(**params)
     elif params:
         fit = functools.partial(fit, **params)
-    task = example._case.task
+    task = example._case.task.name
     if not isinstance(found, Subject):
-        claims = [example.claim] if isinstance(example.claim, Computes) else []
+        claims = (
+            [example.claim] if example.claim and example.claim._calling(example._case.task) else []
+        )
         return Subject(fit, task=task, claims=claims, name=target, **example._settings)
-    if found.task != task:
-        raise InvalidArgument(f"The counterexample is for task={task!r}, and {target} is not.")
     return replace(found, fit=fit)
 
 
@@ -132,82 +109,141 @@ def _imports(source: Source, code: str) -> str:
     code += "".join(source.definitions)
     standard = [f"import {name}" for name in _MODULES if re.search(rf"\b{name}\.", code)]
     paths = [f"sys.path.insert(0, {folder!r})" for folder in dict.fromkeys(source.folders)]
-    others = sorted(set(source.imports), key=lambda line: (line.startswith("from"), line))
-    groups = [standard, paths, ["import numpy as np", *others]]
+    groups = [standard, paths, ["import numpy as np", *source.import_lines()]]
     return "\n\n".join("\n".join(group) for group in groups if group)
 
 
-def _array(name: str, values: Array) -> str:
+def _array(values: Array) -> str:
     if values.ndim == 2 and values.shape[1] > 1:
         rows = [f"    {literal(row)}," for row in values.tolist()]
-        return "\n".join([f"{name} = np.array([", *rows, "])"])
+        return "\n".join(["np.array([", *rows, "])"])
     numbers = ", ".join(map(literal, values.ravel().tolist()))
     if len(numbers) > 64:
         lines = textwrap.wrap(numbers, 92, break_on_hyphens=False)
         numbers = "".join(f"\n    {line}" for line in lines) + ",\n"
-    return f"{name} = np.array([{numbers}]){'[:, None]' * (values.ndim - 1)}"
+    return f"np.array([{numbers}]){'[:, None]' if values.ndim == 2 else ''}"
 
 
-def _with_data(case: Case, lines: list[str]) -> list[str]:
-    """Put the arrays before `lines`. Where few rows changed, the sample is the clean one edited."""
-    code, data = "\n".join(lines), []
-    for name in ("X",) if case.sample.y is None else ("X", "y"):
-        clean, given = getattr(case.clean, name), getattr(case.sample, name)
-        rows = np.flatnonzero((clean != given).reshape(len(given), -1).any(axis=1))
-        if not rows.size:
-            code = re.sub(rf"\bclean_{name}\b", name, code)
-        if f"clean_{name}" not in code:
-            data.append(_array(name, given))
-        elif len(rows) <= len(given) / 2 and given[rows].size <= 8:
-            edit = f"{name}[{rows.tolist()}] = {literal(given[rows].tolist())}"
-            data += [_array(f"clean_{name}", clean), f"{name} = clean_{name}.copy()", edit]
+def _sample_lines(name: str, sample: Sample, clean: Sample | None) -> list[str]:
+    """Bind a sample to `name`. Where few rows changed, it is the `clean` one edited."""
+    parts, edits = [], []
+    for key in ("X",) if sample.y is None else ("X", "y"):
+        given, before = getattr(sample, key), getattr(clean, key, None)
+        if before is not None and before.shape == given.shape:
+            rows = np.flatnonzero((before != given).reshape(len(given), -1).any(axis=1))
+            if len(rows) <= len(given) / 2 and given[rows].size <= 8:
+                parts.append(f"clean.{key}.copy()")
+                edit = f"{name}.{key}[{rows.tolist()}] = {literal(given[rows].tolist())}"
+                edits += kept({edit: rows.size})
+                continue
+        parts.append(_array(given))
+    parts += kept({f"weights={_array(masses(sample))}": (masses(sample) != 1).any()})
+    return [f"{name} = Sample({', '.join(parts)})", *edits]
+
+
+def _call(fit: Case, arrays: Sequence[str], weights: str) -> str:
+    """Return the call of `fit_once` on these arrays, each in the dtype that `fit` asks for."""
+    given = [
+        f"{name}.astype(np.{fit.form})" if in_form(array, fit.form).dtype != array.dtype else name
+        for name, array in zip(arrays, arguments(fit)[0], strict=True)
+    ]
+    options = kept({f"weights={weights}": is_weighted(fit), "refit=True": fit.form == "refit"})
+    return f"fit_once({', '.join([*given, f'seed={fit.seed}', *options])})"
+
+
+def _violation(source: Source, examiner: Examiner, case: Case, fits: Sequence[Case]) -> list[str]:
+    """Judge the case again, and return the functions that repeat that judgement."""
+    finding = examiner.examine(case)
+    if (sides := finding.comparison) is None:
+        raise InvalidArgument(
+            f"A script repeats the verdict on the estimator's fit, and now {finding.message}."
+        )
+    if sides.formula is None:
+        raise InvalidArgument(
+            f"The check {examiner.check.id} has no formula for a script; send the JSON file."
+        )
+    samples = {case.sample: "sample", case.clean: "clean"}
+    used: dict[str, Any] = {}
+
+    def name_of(value: Any) -> str | None:
+        if isinstance(value, Sample):
+            name = samples.setdefault(value, f"other_{len(samples)}")
+        elif numbers := [n for n in range(len(fits)) if finding.models[n] is value]:
+            name, value = f"fit_{numbers[0] + 1}", numbers[0]
         else:
-            data += [_array(f"clean_{name}", clean), _array(name, given)]
-    if is_weighted(case) or case.details.get("change") == "weights":
-        data.append(_array("weights", masses(case.sample)))
-    return [*data, "", code]
+            return None
+        used[name] = value
+        return name
 
-
-def _violation(failure: Failure) -> list[str]:
-    example = failure.example
-    lines = FORMULAS[example.check](failure)
-    if not any(line.startswith("allowed = ") for line in lines):
-        lines.append(f"allowed = {literal(example.allowed)}  # certified, with room for rounding")
-    return [
-        *_with_data(failure.case, lines),
-        f"print({example.message.partition(' >= ')[0]!r})",
+    formulas = Formulas(source, name_of)
+    allowed = f"{literal(sides.allowed.upper)}  # certified, with room for rounding"
+    lines = [f"observed = {formulas.call(sides.formula)}"]
+    lines += [f"allowed = {formulas.call(sides.bound) if sides.bound else allowed}"]
+    parameters = ", ".join(sorted(used))
+    calls = [
+        f"{name} = {_fit(fits[used[name]], finding.models[used[name]], formulas)}"
+        for name in sorted(used)
+        if name.startswith("fit_")
+    ]
+    data = [
+        line
+        for name in sorted(used.keys() & samples.values())
+        for line in _sample_lines(name, used[name], used.get("clean") if name != "clean" else None)
+    ]
+    formulas.define("Sample", None)
+    shared = [formulas.definitions.pop(n) for n in SHARED if n in formulas.definitions]
+    source.imports.append(formulas.definitions.pop("SimpleNamespace"))
+    helpers = "".join(f"{text}\n\n" for text in formulas.definitions.values())
+    verdict = [
+        f"observed, allowed = judge({parameters})",
+        f"print({sides.quantity!r})",
         'print(f"observed {observed:.6g}, allowed {allowed:.6g}")',
         "return 0 if observed <= allowed else 1",
     ]
+    judge = function(
+        f"judge({parameters})", [helpers + lines[0], lines[1], "return observed, allowed"]
+    )
+    return [function("main()", [*data, "", *calls, *verdict]), judge, *shared]
 
 
-def _breach(failure: Failure, fits: Sequence[Case]) -> list[str]:
+def _fit(fit: Case, like: Any, formulas: Formulas) -> str:
+    """Return the expression that fits once, and gives a model of the same kind as `like`."""
+    name = formulas.name_of(fit.sample)
+    whole = {id(fit.sample.X): f"{name}.X", id(fit.sample.y): f"{name}.y"}
+    arrays = [whole.get(id(array)) or _array(array) for array in arguments(fit)[0]]
+    call = _call(fit, arrays, f"{name}.masses")
+    if not isinstance(like, Model | Moments):
+        return call
+    kind = formulas.define(type(like).__name__, None)
+    if isinstance(like, Moments) or like.intercept is not None:
+        return f"{kind}(*{call})"
+    return f"{kind}({call}{'' if fit.sample.y is None else '[0]'})"
+
+
+def _breach(subject: Subject, kind: str, fits: Sequence[Case]) -> list[str]:
     """Return lines that only fit: an exception, a hang or a crash ends the script by itself."""
-    lines = []
+    lines, names = [], calling_of(subject).arrays
     for fit in fits:
-        names = failure.arrays
-        arguments = [in_form(name, getattr(fit.sample, name, None), fit) for name in names]
-        arguments += [f"seed={fit.seed}", *["weights=weights"] * is_weighted(fit)]
-        arguments += ["refit=True"] * (fit.details.get("form") == "refit")
-        call = f"answer = fit_once({', '.join(arguments)})"
-        steps = [
-            call,
-            'print(f"observed {answer}, allowed finite numbers")',
-            "parts = answer if isinstance(answer, tuple) else [answer]",
-            "if not all(np.isfinite(part).all() for part in parts):",
-            "    return 1",
-        ]
-        if failure.example.kind == "changed input":
-            arrays = ", ".join([*names, *["weights"] * is_weighted(fit)])
-            steps = [
+        given = dict(zip(names, arguments(fit)[0], strict=True))
+        given |= {"weights": masses(fit.sample)} if is_weighted(fit) else {}
+        lines += [*(f"{name} = {_array(array)}" for name, array in given.items()), ""]
+        call, arrays = f"answer = {_call(fit, names, 'weights')}", ", ".join(given)
+        if kind == "changed input":
+            lines += [
                 f"before = [array.copy() for array in [{arrays}]]",
                 call,
                 f"if not all(map(np.array_equal, before, [{arrays}])):",
                 '    print("observed: it changed its input")',
                 "    return 1",
             ]
-        steps = script_computes.question(fit) + steps
-        lines += _with_data(replace(fit, clean=fit.sample, details={}), steps)
+        else:
+            lines += [
+                call,
+                'print(f"observed {answer}, allowed finite numbers")',
+                "parts = answer if isinstance(answer, tuple) else [answer]",
+                "if not all(np.isfinite(part).all() for part in parts):",
+                "    return 1",
+            ]
     return [*lines, "return 0"]
 
 

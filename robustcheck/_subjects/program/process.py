@@ -15,7 +15,7 @@ from collections.abc import Sequence
 
 import psutil
 
-from robustcheck._subjects.program.protocol import ProgramCrash, ProtocolError, printable
+from robustcheck._subjects.program.protocol import ProgramCrash, ProtocolError, one_line
 
 MAX_STDERR = 2**24  # bytes in one fit
 _POLL_SECONDS = 0.02
@@ -96,7 +96,7 @@ class Child:
 
     def last_words(self) -> str:
         """Return the last lines on stderr, as a clause to add to a message."""
-        lines = filter(None, map(printable, self._tail.decode(errors="replace").splitlines()))
+        lines = filter(None, map(one_line, self._tail.decode(errors="replace").splitlines()))
         # Node.js and Java print the stack after the message, which it would crowd out.
         last = " | ".join([line for line in lines if not line.startswith("at ")][-6:])
         return f"; its last error lines were: {last}" if last else ""

@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from robustcheck._adapters import KEYWORDS
+from robustcheck._adapters.calling import KEYWORDS
 from robustcheck._arguments import InvalidArgument, flag, one_of, show
 from robustcheck._measures.sample import Sample
 from robustcheck._subjects.program.process import Child

@@ -32,7 +32,7 @@ class ProtocolError(ProgramError):
     """A program wrote something other than an answer."""
 
 
-def printable(text: str) -> str:
+def one_line(text: str) -> str:
     """Return `text` as one short line that cannot steer a terminal."""
     return "".join(char if char.isprintable() else " " for char in text[:200]).strip()
 
@@ -70,7 +70,7 @@ def read_reply(line: bytes, number: int) -> Array | tuple[Array, ...]:
     except ValueError:
         reply = None
     if not isinstance(reply, dict):
-        start = printable(line[:100].decode(errors="replace"))
+        start = one_line(line[:100].decode(errors="replace"))
         raise ProtocolError(f"the answer {start!r} is not a JSON object (log to stderr)")
     for key, wanted in (("version", VERSION), ("id", number)):
         given = reply.pop(key, None)
@@ -81,7 +81,7 @@ def read_reply(line: bytes, number: int) -> Array | tuple[Array, ...]:
         if reply.keys() == {key}:
             if not isinstance(reply[key], str):
                 raise ProtocolError(f"the answer's {key} must be a string")
-            raise kind(printable(reply[key]))
+            raise kind(one_line(reply[key]))
     for model in _MODELS:
         if reply.keys() == model.keys():
             first, *rest = (_numbers(key, reply[key], depth) for key, depth in model.items())

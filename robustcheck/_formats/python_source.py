@@ -1,4 +1,4 @@
-"""Writes an estimator as source code that runs without robustcheck."""
+"""Writes values as Python source. Names are checked and strings quoted, so both stay text."""
 
 import ast
 import builtins
@@ -13,11 +13,14 @@ import sysconfig
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+
+from robustcheck._arguments import printable
 
 _OURS = __name__.partition(".")[0]
 _SEED = object()
@@ -27,9 +30,9 @@ class Unwritable(Exception):
     """No source code that we can write would rebuild a value."""
 
 
-def printable(text: str) -> str:
-    """Return `text` with escapes for whatever could end a comment."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+def is_name(text: str) -> bool:
+    """Return whether `text` can stand in source as a name."""
+    return text.isidentifier() and not keyword.iskeyword(text)
 
 
 def literal(value: Any) -> str:
@@ -45,9 +48,14 @@ def literal(value: Any) -> str:
 
 @dataclass
 class Source:
-    """The imports and definitions that some expressions need."""
+    """The imports and definitions that some expressions need.
+
+    They run without robustcheck, and whatever cannot be imported is copied. With `dotted` they are
+    for a file that imports us: each name stands in full, and nothing is copied.
+    """
 
     taken: dict[str, Any]  # the names at the top level, with their values
+    dotted: bool = False
     folders: list[str] = field(default_factory=list)  # where the user's own modules lie
     imports: list[str] = field(default_factory=list)
     definitions: list[str] = field(default_factory=list)
@@ -63,24 +71,55 @@ class Source:
             return f"{gap}  # FILL IN {what}: {printable(str(error))}"
 
     def expression(self, value: Any) -> str:
-        """Return an expression for `value`. Any `random_state` in it is the variable `seed`."""
+        """Return an expression for `value`. In a script, any `random_state` is `seed`."""
+        if isinstance(value, float) and not math.isfinite(value):
+            return f"float('{value}')"
+        if isinstance(value, Fraction):
+            return self._call(Fraction, value.as_integer_ratio(), {})
         if value is None or type(value) in (bool, int, float, str) or isinstance(value, np.number):
             return literal(value)
         if type(value) is np.ndarray and value.dtype in (float, int, bool):
+            if self.dotted:
+                self.imports.append("import numpy as np")
             return literal(value)
         if type(value) in (list, tuple):
             items = ", ".join(map(self.expression, value))
-            return f"[{items}]" if type(value) is list else f"({items}{',' * (len(value) == 1)})"
+            return (
+                f"[{items}]"
+                if type(value) is list
+                else f"({items}{',' if len(value) == 1 else ''})"
+            )
         if type(value) is dict:
             pairs = (f"{self.expression(k)}: {self.expression(v)}" for k, v in value.items())
             return f"{{{', '.join(pairs)}}}"
         if isinstance(value, functools.partial):
             return self._call(functools.partial, (value.func, *value.args), value.keywords)
+        if self.dotted and (path := self._path(value)):
+            return path
+        if self.dotted and hasattr(value, "__name__"):
+            raise Unwritable(f"no module holds {value.__name__}")
         if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
             return self._copy(value)
         if isinstance(name := getattr(value, "__name__", None), str):
             return self.bind(name.rpartition(".")[2], value)
-        return self._call(type(value), (), _arguments(value))
+        return self._call(type(value), (), _arguments(value, seeded=not self.dotted))
+
+    def import_lines(self) -> list[str]:
+        """Return the import statements, sorted."""
+        return sorted(set(self.imports), key=lambda line: (line.startswith("from"), line))
+
+    def _path(self, value: Any) -> str | None:
+        """Return the dotted name under which a module holds `value`, a public one if possible."""
+        home = str(getattr(value, "__module__", ""))
+        for module in (home.split("._")[0], home):
+            held = getattr(sys.modules.get(module), "__dict__", {})
+            for name in (getattr(value, "__name__", ""), *held):
+                if held.get(name) is value and all(map(is_name, [*module.split("."), name])):
+                    if module == "__main__":  # a script or a notebook, where it will be pasted
+                        return name
+                    self.imports.append(f"import {module}")
+                    return f"{module}.{name}"
+        return None
 
     def bind(self, name: str, value: Any) -> str:
         """Make `name` stand for `value` at the top level, and return it."""
@@ -117,8 +156,9 @@ class Source:
         parts = []
         for key, value in named.items():
             text = "seed" if value is _SEED else self.expression(value)
-            plain = key.isidentifier() and not keyword.iskeyword(key)
-            parts.append(f"{key}={text}" if plain else f"**{{{key!r}: {text}}}")
+            if self.dotted and not is_name(key):
+                raise Unwritable(f"the key {key!r} is no Python name")
+            parts.append(f"{key}={text}" if is_name(key) else f"**{{{key!r}: {text}}}")
         return parts
 
     def _copy(self, value: Any) -> str:
@@ -137,7 +177,7 @@ class Source:
                 scope |= inspect.getclosurevars(inner).nonlocals
         except (OSError, TypeError, ValueError, KeyError, SyntaxError):
             raise Unwritable(f"the source of {value.__name__} is not at hand") from None
-        for name in sorted(set(_free_names(symtable.symtable(text, "", "exec")))):
+        for name in free_names(text):
             if name in scope:
                 self.bind(name, scope[name])
             elif not hasattr(builtins, name) and name != value.__name__:
@@ -157,13 +197,13 @@ class Source:
                 self.imports.append(f"import {path}")
 
 
-def _arguments(value: Any) -> dict[str, Any]:
+def _arguments(value: Any, *, seeded: bool) -> dict[str, Any]:
     """Return the arguments that rebuild an object, but for those at their defaults."""
     try:
         parameters = inspect.signature(type(value)).parameters
         if hasattr(value, "__sklearn_clone__"):
             given = value.get_params(deep=False)
-            given |= {"random_state": _SEED} if "random_state" in given else {}
+            given |= {"random_state": _SEED} if seeded and "random_state" in given else {}
         else:
             given = {name: getattr(value, name) for name in parameters}
             if not given.keys() >= vars(value).keys():
@@ -227,6 +267,11 @@ def _lambda_source(function: FunctionType) -> str:
     if not around:
         raise ValueError
     return ast.unparse(around[-1])
+
+
+def free_names(text: str) -> list[str]:
+    """Return the names that some source uses and does not define."""
+    return sorted(set(_free_names(symtable.symtable(text, "", "exec"))))
 
 
 def _free_names(table: symtable.SymbolTable) -> Iterator[str]:

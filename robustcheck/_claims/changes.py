@@ -7,38 +7,51 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robustcheck._cases.case import Case
-from robustcheck._cases.spaces import unit_of
+from robustcheck._arguments import number
+from robustcheck._cases.case import Case, Details
+from robustcheck._losses.labels import Labels
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import Sample, masses, take
+from robustcheck._measures.sample import Sample, labels, masses, take
+from robustcheck._tasks.base import Transform, unit_of
 
 DTYPES = ("uint8", "float32", "int64", "int16", "uint32")
 
 
 @dataclass(frozen=True)
-class Transform:
-    """x -> matrix x + shift, and for regression y -> stretch y + lift."""
+class Change(Details):
+    """Which change is made, and by how much or which of its variants."""
 
-    matrix: Array
-    shift: Array
-    stretch: float = 1.0
-    lift: float = 0.0
+    change: str
+    amount: float
 
-    def apply(self, sample: Sample, task: str) -> Sample:
-        """Return the transformed sample."""
-        y = sample.y
-        if y is not None and task == "regression":
-            y = self.stretch * y + self.lift
-        return Sample(sample.X @ self.matrix.T + self.shift, y, weights=masses(sample))
+    def __post_init__(self) -> None:
+        number("amount", self.amount, above=-1e200, below=1e200)
+
+    @property
+    def variety(self) -> str:
+        return f"under {self.change}"
+
+
+def change_of(case: Case) -> tuple[str, float]:
+    """Return the name and the amount of the case's change."""
+    assert isinstance(case.details, Change)
+    return case.details.change, float(case.details.amount)
+
+
+def _applied(change: Transform, sample: Sample, kind: Labels) -> Sample:
+    y = change.stretch * labels(sample) + change.raised if kind == "real" else sample.y
+    return Sample(sample.X @ change.matrix.T + change.shift, y, weights=masses(sample))
 
 
 def transform(case: Case) -> Transform:
     """Return what the case's change does to the answer: nothing, for a change of form."""
-    change, amount, dim = case.details["change"], float(case.details["amount"]), case.sample.dim
+    (change, amount), dim = change_of(case), case.sample.dim
     same, still, signs = np.eye(dim), np.zeros(dim), (-1.0) ** np.arange(dim)
     if change == "shift":
         # With equal shifts, a solver stuck at an intercept of 0 would get a slope of 1 right.
-        return Transform(same, amount * signs, lift=amount / 4)
+        return Transform(
+            same, amount * signs, raised=amount / 4 if case.task.labels == "real" else 0
+        )
     if change == "scale":
         return Transform(amount * same, still, stretch=amount)
     if change == "rotation":
@@ -61,19 +74,21 @@ def row_order(case: Case) -> Array:
     """Return the rows reversed, sorted or shuffled."""
     rows = np.arange(case.sample.rows)
     keys = (-rows, case.sample.X[:, 0], np.sin(rows**2.0))
-    return np.argsort(keys[int(case.details["amount"]) % len(keys)], kind="stable")
+    return np.argsort(keys[int(change_of(case)[1]) % len(keys)], kind="stable")
 
 
 def changed(case: Case) -> Case:
     """Return the case after its change."""
-    change, amount = case.details["change"], case.details["amount"]
+    change, amount = change_of(case)
     if change == "order":
         order = row_order(case)
         return replace(case, clean=take(case.clean, order), sample=take(case.sample, order))
     if change in ("dtype", "refit"):
         form = change if change == "refit" else DTYPES[int(amount) % len(DTYPES)]
-        return replace(case, details={"form": form})
-    clean, sample = (transform(case).apply(each, case.task) for each in (case.clean, case.sample))
+        return replace(case, form=form)
+    clean, sample = (
+        _applied(transform(case), each, case.task.labels) for each in (case.clean, case.sample)
+    )
     return replace(case, clean=clean, sample=sample)
 
 
@@ -83,9 +98,9 @@ def unchanged(case: Case, wobble: float = 0) -> Case:
     if wobble:
         noise = np.sin(np.arange(sample.rows * (sample.dim + 1)) ** 2.0).reshape(sample.rows, -1)
         noise *= wobble * unit_of(case.clean, case.task)
-        y = sample.y if sample.y is None or case.task != "regression" else sample.y + noise[:, -1]
+        y = sample.y if sample.y is None or case.task.labels != "real" else sample.y + noise[:, -1]
         sample = Sample(sample.X + noise[:, :-1], y, weights=masses(sample))
-    if case.details["change"] != "weights":
+    if change_of(case)[0] != "weights":
         return replace(case, sample=sample)
     rows = np.repeat(np.arange(sample.rows), masses(sample).astype(int))
     repeated = Sample(sample.X[rows], None if sample.y is None else sample.y[rows])
@@ -94,7 +109,7 @@ def unchanged(case: Case, wobble: float = 0) -> Case:
 
 def describe_change(case: Case) -> str:
     """Say in words what was done."""
-    change, amount = case.details["change"], case.details["amount"]
+    change, amount = change_of(case)
     return {
         "shift": f"after a shift by {amount:g}",
         "scale": f"after scaling by {amount:g}",
@@ -105,3 +120,6 @@ def describe_change(case: Case) -> str:
         "weights": "with weights in place of repeated and dropped rows",
         "refit": "after a fit to other data",
     }[change]
+
+
+DETAILED = (Change,)

@@ -1,0 +1,74 @@
+"""What an attack is, what it is shown, and what it is told in return."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from robustcheck._arguments import InvalidArgument, show
+from robustcheck._losses.labels import Labels
+from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import Sample
+from robustcheck._registry import Registry
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """What came of the last proposal. Without an answer, `model` is None and `ratio` is 0."""
+
+    model: Any = None  # as users write it: an array, (coef, intercept) and so on
+    ratio: float = 0.0  # the share of the claim's bound that the fit used up
+
+
+Proposals: TypeAlias = Generator[Sample, Feedback, None]
+
+
+@dataclass(frozen=True)
+class Attack:
+    """A way to corrupt a sample.
+
+    `propose(scene)` yields corrupted samples. A fixed attack yields one. An adaptive one is sent
+    the `Feedback` on each, and the engine runs and counts those fits.
+
+    Checks choose attacks by their `tags`:
+
+    - "far": its rows go as far as `scene.distance`, and all lie out there.
+    - "hidden": its rows can pass for clean ones, so it suits tables with many columns.
+    - "tail": it replaces the rows at the other end, whose loss adds to its pull.
+    - "scan": it is tried at a row of distances, around where an estimator starts to reject.
+    - "labelled", "unlabelled": it is only for tasks with labels, or without.
+    """
+
+    name: str
+    tags: frozenset[str]
+    propose: Callable[[Any], Proposals]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tags, str) or not callable(self.propose):
+            raise InvalidArgument(
+                f"The attack {show(self.name)} needs a set of tags and a generator function, as in "
+                "Attack('mylib.push', {'far'}, push)."
+            )
+        object.__setattr__(self, "tags", frozenset(self.tags))
+
+
+OUTLIER_ATTACKS: Registry[Attack] = Registry("attack", "_attacks", "REPLACING")
+MOVE_ATTACKS: Registry[Attack] = Registry("move", "_attacks", "MOVING")
+
+
+def outlier_attacks(labels: Labels, tag: str | None = None) -> tuple[str, ...]:
+    """Return the names of the attacks that replace rows with such labels, or of those tagged so."""
+    unsuited = "labelled" if labels == "none" else "unlabelled"
+    return tuple(
+        name
+        for name, attack in OUTLIER_ATTACKS.items()
+        if unsuited not in attack.tags and (tag is None or tag in attack.tags)
+    )
+
+
+def fixed(name: str, build: Callable[[Any], Array], *tags: str) -> Attack:
+    """Return the attack that proposes `scene.corrupted(build(scene))` and nothing else."""
+
+    def propose(scene: Any) -> Proposals:
+        yield scene.corrupted(build(scene))
+
+    return Attack(name, frozenset(tags), propose)

@@ -1,0 +1,116 @@
+"""Sets the scene for an attack that replaces rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustcheck._arguments import InvalidArgument, show
+from robustcheck._attacks.attack import Attack
+from robustcheck._losses.labels import Labels, measured_columns
+from robustcheck._measures.arithmetic import Array, norms
+from robustcheck._measures.coupling import paired
+from robustcheck._measures.sample import Sample, points, with_points
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What an attack that replaces rows knows. A real label is the last column of `table`."""
+
+    clean: Sample
+    table: Array
+    centre: Array
+    unit: float  # the spread of the clean rows
+    direction: Array  # of unit length
+    distance: float  # in the units of the data
+    victims: Array  # the indices of the rows to replace
+    rng: np.random.Generator
+
+    @property
+    def dim(self) -> int:
+        return self.clean.dim
+
+    @property
+    def real_labels(self) -> bool:
+        return bool(self.table.shape[1] > self.dim)
+
+    @property
+    def label_sign(self) -> float:
+        return float(np.copysign(1, self.direction[-1]))
+
+    def far(self, distances: Array | float, *, leverage: float = 3) -> Array:
+        """Go along the direction. In regression y goes far, and x goes `leverage` spreads."""
+        steps = np.outer(np.broadcast_to(distances, len(self.victims)), self.direction)
+        if self.real_labels:
+            features = self.direction[:-1] / norms(self.direction[:-1], 2)
+            steps[:, :-1] = features * leverage * self.unit
+            steps[:, -1] = self.label_sign * distances
+        rows: Array = self.centre + steps
+        return rows
+
+    def corrupted(self, rows: Array) -> Sample:
+        """Return the sample with `rows` in the victims' places. Their class labels are flipped."""
+        table, width = points(self.clean).copy(), self.table.shape[1]
+        table[self.victims, :width] = rows
+        table[self.victims, width:] *= -1
+        return with_points(self.clean, table)
+
+
+def outlier_scene(
+    clean: Sample,
+    attack: Attack,
+    count: int,
+    labels: Labels,
+    rng: np.random.Generator,
+    *,
+    distance: float,
+    unit: float,
+) -> Scene:
+    """Choose a direction and `count` victims. `unit` is the spread of the clean rows."""
+    table = measured_columns(clean, labels)
+    centre = table.mean(axis=0)
+    direction = _direction((table - centre) / unit, clean.dim, rng)
+    victims = _victims(attack, (table - centre) @ direction, count, rng)
+    return Scene(clean, table, centre, unit, direction, distance, victims, rng)
+
+
+def replaced_rows(scene: Scene, proposal: object, attack: str) -> tuple[int, ...]:
+    """Return the rows that count as replaced, or raise if the attack overstepped its budget."""
+    if not (isinstance(proposal, Sample) and paired(scene.clean, proposal)):
+        raise InvalidArgument(
+            f"The attack {attack} proposed {show(proposal)}; it must yield a Sample of the clean "
+            "one's shape, such as scene.corrupted(rows)."
+        )
+    changed = np.flatnonzero((points(proposal) != points(scene.clean)).any(axis=1)).tolist()
+    victims = scene.victims.tolist()
+    if len(changed) > len(victims):
+        raise InvalidArgument(
+            f"The attack {attack} replaced {len(changed)} rows, and may replace only "
+            f"len(scene.victims) = {len(victims)}."
+        )
+    return tuple(victims if set(changed) <= set(victims) else changed)
+
+
+def _direction(centred: Array, dim: int, rng: np.random.Generator) -> Array:
+    """Choose the diagonal, along which small errors in each column add up, or the widest axis."""
+    features = centred[:, :dim]
+    if rng.random() < 0.75:
+        direction = np.ones(dim)
+    else:
+        direction = np.linalg.eigh(features.T @ features)[1][:, -1]
+        direction *= np.copysign(1, direction[np.abs(direction).argmax()])
+    direction = np.append(direction, rng.choice([-1.0, 1.0], centred.shape[1] - dim))
+    unit: Array = rng.choice([-1, 1]) * direction / norms(direction, 2)
+    return unit
+
+
+def _victims(attack: Attack, heights: Array, count: int, rng: np.random.Generator) -> Array:
+    """Choose the far tail, whose loss adds to the pull, or rows by their position in the table."""
+    rows = len(heights)
+    choices = [
+        np.argsort(heights, kind="stable")[:count],
+        np.arange(count),
+        np.arange(rows - count, rows),
+        np.arange(count) * rows // count,
+        rng.permutation(rows)[:count],
+    ]
+    return np.sort(choices[0 if "tail" in attack.tags else rng.integers(len(choices))])

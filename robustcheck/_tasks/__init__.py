@@ -1,0 +1,1 @@
+"""One module for each task. Nothing outside this package compares a task's name."""

@@ -1,0 +1,35 @@
+"""The local search behind least trimmed squares and the minimum covariance determinant."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import Sample, take
+
+_STEPS = 10
+
+
+def concentrated(
+    sample: Sample,
+    outliers: int,
+    table: Array,
+    fit: Callable[[Sample], Any],
+    misfit: Callable[[Any], Array],
+    objective: Callable[[Any, Array], float],
+) -> Any:
+    """Refit on the rows that fit best until they settle, and return the best of three starts."""
+    gaps = np.abs(table - np.median(table, axis=0))
+    gaps /= np.median(gaps, axis=0) + 1e-12 * gaps.max(axis=0) + 1e-300
+    # Start from the central half, by all columns and by the last alone, and from every row.
+    halves = [np.argsort(each)[: len(table) // 2 + 1] for each in ((gaps**2).sum(1), gaps[:, -1])]
+    ends = []
+    for rows in (*halves, np.arange(len(table))):
+        for _ in range(_STEPS):
+            model = fit(take(sample, rows))
+            rows, before = np.sort(np.argsort(misfit(model))[: sample.rows - outliers]), rows
+            if np.array_equal(rows, before):
+                break
+        ends.append((model, rows))
+    return min(ends, key=lambda end: objective(*end))[0]

@@ -1,0 +1,91 @@
+"""The mean: a location for rows without labels."""
+
+from typing import Any
+
+import numpy as np
+
+from robustcheck._adapters.answers import Reading, fitted_parts
+from robustcheck._losses.model import Model, as_model
+from robustcheck._losses.robust import LOSSES
+from robustcheck._measures.arithmetic import Array, Lift, Number, rms, scale_of, spread
+from robustcheck._measures.sample import Sample
+from robustcheck._tasks.base import Task, Transform, Yardsticks
+from robustcheck._tasks.frames import Frame
+
+
+def _read(answer: Any, X: Array, subject: Reading) -> Model:
+    return as_model(fitted_parts(answer, "location_"), X.shape[1], labelled=False)
+
+
+def _plain_fit(sample: Sample) -> Model:
+    return Model(sample.X.mean(axis=0))
+
+
+def _profile(clean: Sample, model: Model, lift: Lift) -> Array:
+    return (lift(model.coef) - lift(clean.X.mean(axis=0))) / spread(clean.X)
+
+
+def _move(clean: Sample, start: Model, end: Model, lift: Lift) -> Number:
+    return rms(lift(end.coef) - lift(start.coef)) / scale_of(clean.X)
+
+
+def _transformed(model: Model, change: Transform, lift: Lift) -> Model:
+    return Model(lift(change.matrix) @ lift(model.coef) + lift(change.shift))
+
+
+def one_point(X: Array, rng: np.random.Generator, offset: bool) -> Sample:
+    """Return rows that all agree."""
+    return Sample(np.tile(X[0], (len(X), 1)))
+
+
+def not_one_point(clean: Sample, model: Any) -> str:
+    return "the rows differ" if spread(clean.X) else ""
+
+
+def _filtered(sample: Sample, outliers: int) -> Model:
+    from robustcheck.estimators import spectral_filter
+
+    return Model(spectral_filter(sample.X, outliers=outliers))
+
+
+def _error(clean: Sample, model: Model) -> float:
+    # Each column counts in its own unit, since the user's may differ by orders of magnitude.
+    return float(np.linalg.norm((model.coef - clean.X.mean(axis=0)) / clean.X.std(axis=0)))
+
+
+class _Frame(Frame):
+    def flatten(self, model: Model) -> Array:
+        return model.coef
+
+    def vector(self, model: Model) -> Array:
+        return (model.coef - self.centre) / self.scales
+
+    def model(self, vector: Array) -> Model:
+        return Model(self.centre + vector * self.scales)
+
+
+DEFINED = (
+    Task(
+        name="mean",
+        read_answer=_read,
+        plain_fit=_plain_fit,
+        move=_move,
+        transformed=_transformed,
+        _location=True,
+        _robust=LOSSES["mean"],
+        _profile=_profile,
+        _exact_sample=one_point,
+        _inexact=not_one_point,
+        _frame=_Frame,
+        _reference_fit=_filtered,
+        _yardsticks=Yardsticks(
+            error=_error,
+            error_words="distance from the clean mean, in standard deviations",
+            naive="mean",
+            reference="spectral filter",
+            efficient=True,
+        ),
+        _reading='return np.array(getattr(answer, "location_", answer), float).reshape(X.shape[1])',
+        _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale")',
+    ),
+)
