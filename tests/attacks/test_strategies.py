@@ -93,7 +93,7 @@ def test_one_lap_meets_every_family_and_attack_inside_the_domain(task, kind):
     assert {(r.family, r.attack) for r in lap} == set(
         itertools.product(space.families, space.attacks)
     )
-    assert {name for name, family in FAMILIES.items() if not "extreme" in family.tags} <= set(
+    assert {name for name, family in FAMILIES.items() if "extreme" not in family.tags} <= set(
         space.families
     )
     cases = [case for recipe in lap for case in space.build(recipe)]
