@@ -218,7 +218,7 @@ def test_a_solver_that_returns_nonsense_only_widens_the_bracket(task, monkeypatc
     truth = certified(sample, ball, task)
     rng = np.random.default_rng(0)
     monkeypatch.setattr(
-        cones, "solve", lambda P, q, A, b, _: (rng.normal(size=len(q)), rng.random(len(b)))
+        cones, "solve", lambda P, q, A, b, *_, **__: (rng.normal(size=len(q)), rng.random(len(b)))
     )
     for _ in range(20):
         best = robust_erm(sample, ball, task=task)

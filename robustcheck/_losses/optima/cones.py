@@ -1,5 +1,7 @@
 """Cone programs, handed straight to Clarabel: cvxpy takes longer to state one than to solve it."""
 
+import copy
+import functools
 import math
 from typing import Any
 
@@ -8,10 +10,13 @@ import numpy as np
 from robustcheck._measures.arithmetic import Array
 
 
-def solve(squares: Array, linear: Array, A: Any, b: Array, cones: list[Any]) -> tuple[Array, Array]:
+def solve(
+    squares: Array, linear: Array, A: Any, b: Array, cones: list[Any], *, hasty: bool = False
+) -> tuple[Array, Array]:
     """Minimise squares.x^2 / 2 + linear.x with b - A x in `cones`; return x and the multipliers.
 
     Both are finite, but nothing else is promised: the caller checks what they are worth.
+    `hasty` halves the time of a small, well-scaled program, and makes a poor answer likelier.
     """
     import clarabel
     from scipy.sparse import csc_matrix
@@ -20,18 +25,37 @@ def solve(squares: Array, linear: Array, A: Any, b: Array, cones: list[Any]) -> 
     settings.verbose = False
     settings.direct_solve_method = "qdldl"
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-9
+    if hasty:
+        settings.equilibrate_enable = settings.iterative_refinement_enable = False
+        settings.max_step_fraction = 0.999
     size = len(squares)
-    index = np.arange(size + 1, dtype=np.int32)
-    P = csc_matrix((squares, index[:-1], index), shape=(size, size))
+    P = refilled(_small_identity(size) if hasty else _identity(size), squares)
     if isinstance(A, np.ndarray):
         columns, rows = np.nonzero(A.T)
-        starts = np.searchsorted(columns, index).astype(np.int32)
+        starts = np.searchsorted(columns, np.arange(size + 1)).astype(np.int32)
         A = csc_matrix((A[rows, columns], rows.astype(np.int32), starts), shape=A.shape)
-    solution = clarabel.DefaultSolver(P, linear, A, b, cones, settings).solve()
+    # Clarabel reads its input an entry at a time, which is quicker from a list.
+    solution = clarabel.DefaultSolver(P, linear.tolist(), A, b.tolist(), cones, settings).solve()
     x, multipliers = np.array(solution.x), np.array(solution.z)
     if math.isfinite(x.sum() + multipliers.sum()):
         return x, multipliers
     return np.zeros(size), np.zeros(len(b))
+
+
+def refilled(pattern: Any, entries: Array) -> Any:
+    """Return a sparse matrix like `pattern` with other entries, without SciPy's slow checks."""
+    matrix = copy.copy(pattern)
+    matrix.data = entries
+    return matrix
+
+
+def _identity(size: int) -> Any:
+    from scipy.sparse import identity
+
+    return identity(size, format="csc")
+
+
+_small_identity = functools.lru_cache(maxsize=256)(_identity)
 
 
 def norm_cone(size: int, order: float) -> tuple[Array, Array, list[Any]]:

@@ -1,6 +1,8 @@
 """Robust regression as a cone program, and the dual bound that certifies a solution."""
 
+import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -59,16 +61,36 @@ def dual_bound(program: Program, solution: Solution) -> float:
     return float(value / np.sqrt(weights @ s**2)) if value > 0 else 0.0
 
 
-def by_clarabel(program: Program) -> Solution:
-    """Minimise E e^2 / 2 subject to e >= t + floor +- residuals and t >= ||c + B z||."""
-    import clarabel
-    from scipy import sparse
+def by_clarabel(program: Program, *, hasty: bool = False) -> Solution:
+    """Minimise E e^2 / 2 subject to e >= t + floor +- residuals and t >= ||c + B z||.
 
-    X, y = program.frame.rows(), program.y
+    `hasty` is for tiny programs: see `cones.solve`.
+    """
+    X, y, weights = program.frame.rows(), program.y, program.weights
     rows, size = X.shape
-    V, T, norm_cones = cones.norm_cone(len(program.c), program.order)
+    shape = rows, size, len(program.c), program.order
+    pattern, V, every_cone = _small_constraints(*shape) if hasty else _constraints(*shape)
+    height, width = pattern.shape
+    of_z = np.concatenate([-X, X, -V @ program.B])
+    A = cones.refilled(pattern, np.concatenate([of_z.T.ravel(), pattern.data[size * height :]]))
+    squares = np.concatenate([np.zeros(width - rows), weights])
+    b = np.concatenate([-y - program.floor, y - program.floor, V @ program.c])
+    x, multipliers = cones.solve(squares, np.zeros(width), A, b, every_cone, hasty=hasty)
+    above, below = multipliers[:rows] / weights, multipliers[rows : 2 * rows] / weights
+    return Solution(x[:size], above - below, above + below, -multipliers[2 * rows :] @ V)
+
+
+def _constraints(rows: int, size: int, parts: int, order: float) -> tuple[Any, Array, list[Any]]:
+    """Return the matrix, V and the cones, for z of length `size` and c of length `parts`.
+
+    Only the first columns, those of z, depend on the data. They are filled with ones.
+    """
+    import clarabel
+    from scipy.sparse import csc_matrix
+
+    V, T, norm_cones = cones.norm_cone(parts, order)
     dense = np.zeros((2 * rows + len(V), size + T.shape[1]))
-    dense[:, :size] = np.concatenate([-X, X, -V @ program.B])
+    dense[:, :size] = 1
     dense[: 2 * rows, size], dense[2 * rows :, size:] = 1, -T
     # After the columns of z and t comes one for each e_i, with a -1 in both of its constraints.
     columns, places = np.nonzero(dense.T)
@@ -77,11 +99,9 @@ def by_clarabel(program: Program) -> Solution:
     places = np.concatenate([places, np.arange(2 * rows).reshape(2, rows).T.ravel()])
     starts = np.concatenate([starts, len(columns) + 2 * np.arange(rows + 1)])
     layout = places.astype(np.int32), starts.astype(np.int32)  # or SciPy scans them to convert
-    A = sparse.csc_matrix((entries, *layout), shape=(len(dense), len(starts) - 1))
-    squares = np.concatenate([np.zeros(dense.shape[1]), program.weights])
-    b = np.concatenate([-y - program.floor, y - program.floor, V @ program.c])
-    x, multipliers = cones.solve(
-        squares, 0 * squares, A, b, [clarabel.NonnegativeConeT(2 * rows), *norm_cones]
-    )
-    above, below = multipliers[: 2 * rows].reshape(2, rows) / program.weights
-    return Solution(x[:size], above - below, above + below, -multipliers[2 * rows :] @ V)
+    matrix = csc_matrix((entries, *layout), shape=(len(dense), len(starts) - 1))
+    matrix.sum_duplicates()  # there are none, and now no copy has to look for them
+    return matrix, V, [clarabel.NonnegativeConeT(2 * rows), *norm_cones]
+
+
+_small_constraints = functools.lru_cache(maxsize=256)(_constraints)

@@ -34,7 +34,10 @@ def best_regression(sample: Sample, ball: WInf, intercept: bool) -> Optimum:
     if 0 < (scale := start.upper) < math.inf:
         B, c = frame.penalty, ball.radius * start.model[:dim]
         if ball.moves == "joint":
-            B, c = np.concatenate([B, np.zeros_like(B[:1])]), np.append(c, ball.radius)
+            B, c = (
+                np.concatenate([B, np.zeros((1, B.shape[1]))]),
+                np.concatenate([c, [ball.radius]]),
+            )
         floor = ball.radius * (ball.moves == "separate")
         y = start.residuals / scale
         program = Program(frame, weights, y, B, c / scale, dual(ball.norm), floor / scale)
@@ -65,6 +68,7 @@ def _solutions(program: Program, radius: float) -> Iterator[Solution]:
     elif program.order not in ORDERS:
         yield by_clarabel(program)
     elif entries <= _TINY:
+        yield by_clarabel(program, hasty=True)
         yield by_clarabel(program)
         yield by_screening(program)
     else:
@@ -93,16 +97,16 @@ class _Judge:
 
     def fit(self, model: Array) -> _Fit:
         """Evaluate the formula of `regression.loss`, with more bits if the residuals cancel."""
-        y, roots = labels(self.sample), np.sqrt(self.sample.weights)
+        y, weights = labels(self.sample), self.sample.weights
         reach = regression.largest_change(model[: self.sample.dim], self.ball)
         residuals = y - self.table @ model
-        error = (len(model) + 1) * EPS * (self.frame.lengths @ np.abs(model))
-        root = norms(roots * (np.abs(residuals) + reach), 2)
+        error = (len(model) + 1) * EPS * float(self.frame.lengths @ np.abs(model))
+        root = _root_mean_square(np.abs(residuals) + reach, weights)
         if not error < 1e-11 * root:
             exact, errors = product(np.column_stack([self.table, y]), np.append(-model, 1)[:, None])
-            residuals, error = exact[:, 0], norms(roots * errors[:, 0], 2)
-            root = norms(roots * (np.abs(residuals) + reach), 2)
-        upper = float(root + error)
+            residuals, error = exact[:, 0], _root_mean_square(errors[:, 0], weights)
+            root = _root_mean_square(np.abs(residuals) + reach, weights)
+        upper = root + error
         return _Fit(model, residuals, reach, error, upper if upper < math.inf else math.inf)
 
     def ridge(self) -> _Fit:
@@ -134,6 +138,12 @@ class _Judge:
             found = self.fit(models[(worst**2 @ self.sample.weights).argmin()])
             fit = found if found.upper < fit.upper else fit
         return fit
+
+
+def _root_mean_square(values: Array, weights: Array) -> float:
+    root = math.sqrt((weights * values) @ values)
+    # Outside this range, squares may have overflowed or lost their digits.
+    return root if 1e-100 < root < 1e100 else float(norms(np.sqrt(weights) * values, 2))
 
 
 def _least_squares(sample: Sample, table: Array) -> float:
