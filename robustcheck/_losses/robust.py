@@ -22,7 +22,7 @@ from robustcheck._losses.populations.defaults import (
 )
 from robustcheck._measures.arithmetic import Lift, Number, precise, rounded
 from robustcheck._measures.balls import TV, WInf, require_ball
-from robustcheck._measures.coupling import pull_inside
+from robustcheck._measures.coupling import move_rows
 from robustcheck._measures.populations import Population
 from robustcheck._measures.sample import Sample, masses, take
 
@@ -133,10 +133,9 @@ def worst_move(sample: Sample, model: Any, ball: WInf, *, task: str) -> Sample:
     robust = loss_for(task, "sample", sample)
     if not isinstance(ball, WInf):
         raise InvalidArgument(f"ball={show(ball)} must be WInf(radius).")
-    moved = robust.worst_move(
-        sample, as_model(model, sample.dim, labelled=robust.labels != "none"), ball
-    )
-    return pull_inside(sample, moved, ball_for(ball, robust.labels))
+    fitted = as_model(model, sample.dim, labelled=robust.labels != "none")
+    movable = ball_for(ball, robust.labels)
+    return move_rows(sample, lambda rows: robust.worst_move(rows, fitted, ball), movable)
 
 
 def robust_erm(sample: Sample, ball: WInf | TV, *, task: str, intercept: bool = False) -> Optimum:
