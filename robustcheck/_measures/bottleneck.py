@@ -16,11 +16,13 @@ from robustcheck._arguments import InvalidArgument, norm_order
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, points
 from robustcheck._measures.variation import common_weights
-from robustcheck._measures.wasserstein import distances, in_order, lengths
+from robustcheck._measures.wasserstein import distances, in_order, lengths, moderate
 
 MAX_WORK = 10**10  # pairs of rows times columns
 _BLOCK = 2**22  # the most distances that are held at once
 _DEGREE = 12  # about how many pairs a point adds to the network in one round
+_TREE_ROWS, _TREE_COLUMNS = 1000, 16  # with fewer rows or more columns, a k-d tree may not pay
+_ROUGH = 2  # a tree's neighbour may be 1 + this times as far as the true one
 _BITS = 29  # SciPy's capacities are 32-bit, and a residual can be the sum of two
 
 
@@ -69,6 +71,17 @@ class _Pairs:
         else:
             yield sources, self._kept[np.ix_(sources, targets)]
 
+    def opening(self) -> tuple[float, Array]:
+        """Return a radius that some point needs to reach the other side, and pairs within it."""
+        left, right = self._left, self._right
+        tall = min(len(left), len(right)) >= _TREE_ROWS and left.shape[1] <= _TREE_COLUMNS
+        if self._kept is None and tall and moderate(left, right):
+            return _by_trees(left, right, self._order)
+        sources, targets = np.arange(len(left)), np.arange(len(right))
+        widest, gaps = self.nearest(sources, targets)
+        radius = max(widest, gaps.max())
+        return radius, self.within(sources, targets, radius)
+
     def nearest(self, sources: Array, targets: Array) -> tuple[float, Array]:
         """Return the largest gap from a source to the targets, and each target's to the sources."""
         widest, gaps = 0.0, np.full(len(targets), np.inf)
@@ -87,13 +100,48 @@ class _Pairs:
         return np.hstack(found)
 
 
+def _by_trees(left: Array, right: Array, order: float) -> tuple[float, Array]:
+    """Return the same as `_Pairs.opening` without looking at every pair.
+
+    The trees only suggest neighbours. The radius is the exact gap from some point to the other
+    side, and a pair that they miss is found later, if a set of sources calls for it.
+    """
+    from scipy.spatial import KDTree
+
+    metric = order if order in (1, 2) else math.inf  # never more than the true distance
+    sides = [(left, right, KDTree(right)), (right, left, KDTree(left))]
+    radius, guesses, found = 0.0, [], []
+    for own, other, tree in sides:
+        guesses.append(tree.query(own, eps=_ROUGH, p=metric)[1])
+        radius = _loneliest(own, other, guesses[-1], order, radius)
+    bound = radius * (1 + 1e-9) + 1e-150  # a tree's bound is strict, and it may be squared
+    for (own, other, tree), guess in zip(sides, guesses, strict=True):
+        more = tree.query(own, _DEGREE, eps=_ROUGH, p=metric, distance_upper_bound=bound)[1]
+        near = np.column_stack([guess, more])
+        i, rank = np.nonzero(near < len(other))  # a missing neighbour has the index past the end
+        j = near[i, rank]
+        found.append(np.stack([i, j])[:, lengths(own[i], other[j], order) <= radius])
+    i, j = np.hstack([found[0], found[1][::-1]])
+    return radius, np.stack(np.divmod(np.unique(i * len(right) + j), len(right)))
+
+
+def _loneliest(own: Array, other: Array, guess: Array, order: float, radius: float) -> float:
+    """Raise `radius` to the gaps from points to `other`, trying those with the farthest guess."""
+    bounds = lengths(own, other[guess], order)
+    suspects = np.argsort(-bounds)[: len(own) // 16 + 1]
+    step = max(1, _BLOCK // 16 // len(other))
+    for rows in np.split(suspects, range(step, len(suspects), step)):
+        if bounds[rows[0]] <= radius:
+            break
+        radius = max(radius, distances(own[rows], other, order).min(axis=1).max())
+    return radius
+
+
 def _least_radius(pairs: _Pairs, a: Array, b: Array) -> float:
-    sources, targets = np.arange(len(a)), np.arange(len(b))
-    widest, gaps = pairs.nearest(sources, targets)
-    radius = max(widest, gaps.max())
+    radius, close = pairs.opening()
     network = _Network(a, b)
     while True:
-        network.connect(pairs.within(sources, targets, radius))
+        network.connect(close)
         stuck, reached = network.saturate()
         if not stuck.any():
             return float(radius)
@@ -102,6 +150,7 @@ def _least_radius(pairs: _Pairs, a: Array, b: Array) -> float:
         closest = gaps.argsort()
         enough = np.searchsorted(np.cumsum(b[targets[closest]]), a[stuck].sum() - b[reached].sum())
         radius = max(radius, gaps[closest[enough]])
+        close = pairs.within(sources, targets, radius)
 
 
 class _Network:

@@ -17,6 +17,7 @@ Cost: TypeAlias = str | Callable[[Array, Array], float]
 COSTS = ("indicator", "l2", "l0")
 MAX_PAIRS = 25_000_000
 MAX_CALLS = 1_000_000
+_MAX_UNITS = 256  # up to here an assignment takes a few milliseconds at worst
 _METRICS = {1.0: "cityblock", 2.0: "euclidean", math.inf: "chebyshev"}
 
 
@@ -91,12 +92,16 @@ def lengths(start: Array, end: Array, order: float) -> Array:
     return result
 
 
+def moderate(left: Array, right: Array) -> bool:
+    """Return whether the squares of all differences stay within the range of floats."""
+    return bool(np.abs(np.frexp(np.vstack([left, right]))[1]).max() < 400)
+
+
 def distances(left: Array, right: Array, order: float) -> Array:
     """Return the l_q distance from each row of `left` to each row of `right`, at any scale."""
     from scipy.spatial.distance import cdist
 
-    exponents = np.frexp(np.vstack([left, right]))[1]
-    if order in _METRICS and np.abs(exponents).max() < 400:  # squares stay within range
+    if order in _METRICS and moderate(left, right):
         matrix: Array = cdist(left, right, _METRICS[order])
         return matrix
     return np.array([lengths(row, right, order) for row in left])
@@ -139,14 +144,32 @@ def _cheapest(a: Array, b: Array, costs: Array) -> Array:
     The solver resolves costs only relative to the largest. So far pairs that it left unused are
     made cheaper and it runs again: a flow that still avoids them is optimal for the true costs.
     """
-    import ot
-
     cap, flows = costs.max() or 1.0, None
     while True:
-        found: Array = ot.emd(a, b, np.minimum(costs, cap) / cap, numItermax=2**31 - 1)
+        found = _solve(a, b, np.minimum(costs, cap) / cap)
         used = costs[found > 0].max()
         if flows is not None and used > cap:
             return flows
         if not 0 < used < cap / 2**20:
             return found
         cap, flows = used * 2**15, found
+
+
+def _solve(a: Array, b: Array, costs: Array) -> Array:
+    """Return an optimal flow between whole weights, by an assignment if they make few units.
+
+    That spares most small problems the import of POT, which loads torch, JAX and TensorFlow where
+    they are installed. POT's switches for them would also hold for the user's own calls.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    unit = np.gcd.reduce(np.append(a, b).astype(np.int64))
+    if a.sum() > _MAX_UNITS * unit:
+        import ot
+
+        return np.asarray(ot.emd(a, b, costs, numItermax=2**31 - 1))
+    i, j = (np.repeat(np.arange(len(side)), (side // unit).astype(np.intp)) for side in (a, b))
+    first, second = linear_sum_assignment(costs[np.ix_(i, j)])
+    flows = np.zeros_like(costs)
+    np.add.at(flows, (i[first], j[second]), unit)
+    return flows
