@@ -4,6 +4,8 @@ Times are wall-clock seconds on one thread. Memory is what `tracemalloc` sees in
 an audit that is the gate's side, without the worker's copy of the data.
 """
 
+import itertools
+import math
 import time
 from functools import partial
 
@@ -66,6 +68,19 @@ def measure(work):
     return time.perf_counter() - start, peak_megabytes(work)
 
 
+def worst_move_memory_ratio(rows=1_000_000, norms=(1, 2, math.inf)):
+    """Return the peak memory of `worst_move` over the size of X, at its worst. The target is 3.
+
+    It covers every task, in 10 columns. The result counts towards the peak.
+    """
+    ratios = []
+    for task, norm in itertools.product(("mean", "regression", "classification"), norms):
+        data, ball = sample(rows, 10, task), rc.WInf(0.1, norm=norm)
+        peak = peak_megabytes(partial(rc.worst_move, data, np.ones(10), ball, task=task))
+        ratios.append(peak * 1e6 / data.X.nbytes)
+    return max(ratios)
+
+
 def main():
     print("| Work | Size | Seconds | MB | Ten times the rows: seconds | MB |")
     print("|---|---|---|---|---|---|")
@@ -75,6 +90,7 @@ def main():
             figures = [each for size in (rows, 10 * rows) for each in measure(prepare(size, dim))]
             cells = " | ".join(f"{figure:.3g}" for figure in figures)
             print(f"| {name} | {rows:,} x {dim} | {cells} |", flush=True)
+    print(f"\n`worst_move`, 1,000,000 x 10: {worst_move_memory_ratio():.1f}x the data (target 3)")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
+from benchmarks.released import timed_in_release
 from robustcheck import Sample, resilience, wasserstein_inf
 from robustcheck._measures.arithmetic import Array
 
@@ -107,6 +108,17 @@ def compare(
     )
 
 
+def moved_copy_ratio() -> float:
+    """Return our CPU time over the release's, for W-infinity at 20,000 x 10. The target is 0.25."""
+    X, Y = pair(20_000, moved=True)
+    with threadpool_limits(1):
+        value, seconds = timed(partial(our_distance, X, Y))
+    expected, before = timed_in_release("rc.wasserstein_inf(rc.Sample(X), rc.Sample(Y))", X=X, Y=Y)
+    if value != expected:
+        raise RuntimeError(f"We found {value}, and the release found {expected}.")
+    return seconds / before
+
+
 def main() -> None:
     print("| Work | Rows | Ours | Peer | Ratio | Target | Ours at ten times the rows |")
     print("|---|---|---|---|---|---|---|")
@@ -115,6 +127,9 @@ def main() -> None:
             name, data = f"W-infinity, 10 columns, {kind}", partial(pair, moved=moved)
             compare(name, our_distance, bisection, data, rows=2_000, target=8)
         compare("Resilience, 1 column", our_resilience, highs, column, rows=10_000, target=100)
+    print(
+        f"\nA moved copy, 20,000 x 10: {moved_copy_ratio():.2f} of the release's time (target 0.25)"
+    )
 
 
 if __name__ == "__main__":

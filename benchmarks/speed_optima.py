@@ -67,6 +67,21 @@ def measure(task, X, y):
     return taken, 1 - best.lower / best.upper, peak
 
 
+def small_regression_ratio():
+    """Return our CPU time over cvxpy's for a certified regression at 30 x 3. The target is 1/8."""
+    X, y = draw("regression", 30, 3)
+    best = ours("regression", X, y)
+    if best.lower < best.upper * (1 - GAP):
+        raise RuntimeError(f"The bounds {best.lower} and {best.upper} are too far apart.")
+    with threadpool_limits(1):
+        # They take turns, so that a busy spell of the machine falls on both.
+        turns = [
+            (seconds(ours, "regression", X, y), seconds(theirs, "cvxpy", X, y)) for _ in range(5)
+        ]
+    our_times, their_times = zip(*turns, strict=True)
+    return min(our_times) / min(their_times)
+
+
 def main():
     print(f"Robust-ERM, norm inf, radius {RADIUS}. Memory is NumPy's peak, beyond the input.")
     with threadpool_limits(1):
