@@ -14,13 +14,16 @@ from robustcheck._bounds.resilience_tails import Progress, Tails, ascend, far_ro
 from robustcheck._bounds.spectral import fourth_moment, normalised, root_mean_square, top_direction
 from robustcheck._measures.arithmetic import Array, Bracket, Lift, Number, norms, rounded
 from robustcheck._measures.integers import outward
+from robustcheck._measures.limits import require_thin
 from robustcheck._measures.sample import Sample, points, require_sample
 
 # Budgets, in projections of one row on one direction.
 _EXACT_BUDGET = 2**26
 _CONE_BUDGET = 3 * 2**20
+_QUICK_CONE_BUDGET = 2**19
 _ASCENT_BUDGET = 2**16  # for one step
 _MAX_FOURTH_DIM = 24
+_BLOCK = 2**16  # products that are held at once
 
 
 def resilience(sample: Sample, fraction: float | Fraction, *, norm: float = 2) -> Bracket:
@@ -33,6 +36,7 @@ def resilience(sample: Sample, fraction: float | Fraction, *, norm: float = 2) -
     `norm=2` in two columns, and for `norm=1` while rows * 2^columns is at most 2^26 or there are
     at most six columns. (Thousands of rows on a near-perfect circle can leave a narrow gap.)
     Elsewhere the lower end comes from a deletion that was found, and the upper end from a proof.
+    The upper is then at most columns^(1 / norm) times the lower, and usually far closer.
 
     >>> round(resilience(Sample([0, 1, 2, 3, 10]), 0.2).upper, 9)
     1.7
@@ -105,16 +109,18 @@ def _reach(tails: Tails, norm: float) -> tuple[float, float, Array]:
     """Return bounds on the reach in the l_q norm, and a direction that attains the lower one."""
     rows, dim = tails.rows.shape
     if dim == 1 or norm == math.inf:
-        heights = np.stack([tails.highest(tails.rows.T), tails.highest(-tails.rows.T)])
-        side, axis = divmod(int(heights.argmax()), dim)
-        value = abs(float(heights[side, axis]))
-        return value, value, (np.arange(dim) == axis) * (1.0 - 2 * side)
+        value, axis = _along_axes(tails)
+        return value, value, axis
     if norm == 1 and (dim <= 6 or (rows + dim) * 2**dim <= _EXACT_BUDGET):
         return _over_signs(tails)
+    require_thin(tails.rows.shape, of="sample")
     *_, progress = _cheap(tails)
-    if dim == 2 and norm == 2:
-        *_, progress = resilience_cones.cones(tails, progress, _EXACT_BUDGET + 200 * rows)
+    if dim <= resilience_cones.MAX_DIM and norm == 2:
+        budget = _EXACT_BUDGET + 200 * rows if dim == 2 else _QUICK_CONE_BUDGET
+        *_, progress = resilience_cones.cones(tails, progress, budget)
     lower, upper, direction = progress.lower, progress.upper, progress.direction
+    if dim <= _MAX_FOURTH_DIM and not progress.closed:
+        upper = min(upper, _quick_fourth(tails))
     if norm != 2:
         starts = np.vstack([direction, far_rows(tails, _starts(tails), norm=norm)])
         lower, direction = ascend(tails, starts, steps=20, norm=norm)
@@ -123,7 +129,17 @@ def _reach(tails: Tails, norm: float) -> tuple[float, float, Array]:
             float(norms(tails.two_sided(tails.rows.T), norm)),
             float(tails.highest(norms(tails.rows, norm)[None])[0]),
         )
+    if upper > lower * dim ** (1 / norm):  # the worst column's own tail comes within that factor
+        lower, direction = ascend(tails, _along_axes(tails)[1][None], steps=20, norm=norm)
     return lower, lower if upper <= lower * (1 + 1e-13) else upper, direction
+
+
+def _along_axes(tails: Tails) -> tuple[float, Array]:
+    """Return the largest reach in one column, and its direction."""
+    dim = tails.rows.shape[1]
+    heights = np.stack([tails.highest(tails.rows.T), tails.highest(-tails.rows.T)])
+    side, axis = divmod(int(heights.argmax()), dim)
+    return abs(float(heights[side, axis])), (np.arange(dim) == axis) * (1.0 - 2 * side)
 
 
 def _over_signs(tails: Tails) -> tuple[float, float, Array]:
@@ -207,3 +223,22 @@ def _fourth(tails: Tails) -> Number:
     lift, e = tails.lift, tails.share
     moment = fourth_moment(rounded(tails.rows / tails.size), tails.weights, lift).upper
     return lift(moment) ** 0.25 * moment_constant(e, 4, lift) * lift(1 / e - 1)
+
+
+def _quick_fourth(tails: Tails) -> float:
+    """The same in floats alone, for any number of rows.
+
+    E<v, x>^4 is (E<v, x>^2)^2 plus the variance of <v v', x x'>, and v v' has Frobenius norm 1.
+    """
+    rows, weights, e = tails.rows, tails.weights, tails.share
+    i, j = np.triu_indices(rows.shape[1])
+    second, scatter = (rows.T * weights) @ rows, np.zeros((len(i), len(i)))
+    step = _BLOCK // len(i)
+    for first in range(0, len(rows), step):
+        block = rows[first : first + step].T.copy()
+        products = (block[i] * block[j] - second[i, j, None]) * weights[first : first + step] ** 0.5
+        scatter += products @ products.T
+    counts = np.where(i == j, 1, 2**0.5)  # an entry off the diagonal stands for two
+    variance = np.linalg.eigvalsh(scatter * counts * counts[:, None])[-1]
+    moment = np.linalg.eigvalsh(second)[-1] ** 2 + variance + 1e-280  # for what has underflowed
+    return float(moment**0.25 * moment_constant(e, 4) * rounded(1 / e - 1))

@@ -6,6 +6,29 @@ subset, so the winner scores no more than they do, and the two share n - 2k rows
 That gives the bounds of `robustcheck._bounds.propositions` at 2k / n, with the clean sample's own
 moments, although the estimator is not told them. It also keeps the fit bounded whenever any
 n - 2k clean rows determine one. The price is a search that is exponential in k.
+
+Those bounds speak of the fit to all the clean rows, and a score speaks of the subset's own fit.
+What follows closes that gap. Among the clean rows, let R be those that were replaced, U the
+untouched ones, D a deletion of k from U and M the rest. Let eps = 2k / n.
+
+Regression. Let z be the residuals of the clean fit, and for a set A let G_A and b_A be the sums of
+x x' and of z x over A. Take coordinates with G_M = I. By Hoelder's inequality, R and D together
+hold at most the share eta = tau^2 sqrt(eps) of any direction, so G_R + G_D <= c I with
+c = eta / (1 - eta). Since b_U = -b_R, the fit to U has on M the excess sum of squares
+||b_D + G_D (I + G_D)^-1 b_R||^2. Take a unit v and u = (I + G_D)^-1 G_D v. By Cauchy-Schwarz,
+
+    (v'b_D + u'b_R)^2 <= (v'G_D v + u'G_R u) * (the sum of z^2 over R and D).
+
+With G_R <= c I - G_D, the first factor is at most the largest d + (c - d) d^2 / (1 + d)^2 over the
+eigenvalues d of G_D, and so at most c. The second is at most n s^2 sqrt(eps). Their product is
+(n - 2k) rho1.
+
+Covariance. Let S_A be the scatter of A about its own mean, and S that of the clean rows. A deletion
+of eps leaves S_M >= (1 - g) S, and S >= S_U, so U scores at most g. For the winner H and a midpoint
+M, S_M lies between (1 - g) S and S, and between (1 - g) S_H and S_H. Take coordinates with S = n I.
+The mean of M is within m of the clean one. If it is t from that of H, then (n - k) (n - 2k) t^2 / k
+<= ||S_H - S_M|| <= g n / (1 - g). That gives t <= m / sqrt(1 - g) if sigma^2 eps^(3/2) / 2 <=
+(1 - eps)^2 m^2, which holds for eps <= 1/2, as g < 1 requires.
 """
 
 import itertools
@@ -17,10 +40,12 @@ from numpy.typing import ArrayLike
 
 from robustcheck._arguments import InvalidArgument, flag, integer
 from robustcheck._measures.arithmetic import Array, norms
+from robustcheck._measures.limits import require_columns, require_thin
 from robustcheck._measures.sample import Sample, labels, points
 from robustcheck.estimators._location import median, with_headroom
 
 _WORK = 2**24  # a few seconds if nothing can be pruned, and usually a hundred times less
+_MAX_COVARIANCE_COLUMNS = 25_000  # the answer alone takes 5 GB
 
 
 def searchable_outliers(rows: int, dim: int) -> int:
@@ -47,7 +72,8 @@ def resilient_regression(
     """Return (coef, intercept), or coef alone, of least squares on the most resilient subset.
 
     A subset's score is the largest excess squared loss of its fit on what a deletion leaves. The
-    untouched rows score at most rho1, so the excess loss on the clean sample is at most
+    untouched rows score at most rho1, as this module's docstring proves. So the winner's fit loses
+    at most rho1 on a deletion of the clean sample, and on all of it at most
     rho2 = 4 tau^2 s^2 eps / (1 - tau^2 sqrt(eps))^2 at eps = 2 outliers / rows.
     `outliers` is limited by `searchable_outliers`.
 
@@ -104,6 +130,7 @@ def resilient_covariance(X: ArrayLike, *, outliers: int) -> tuple[Array, Array]:
     (array([0.]), array([[0.8]]))
     """
     sample = Sample(X)
+    require_columns(_MAX_COVARIANCE_COLUMNS, sample.dim, of="X")
     count = _searchable(outliers, sample)
     table, unit = with_headroom(sample.X)
     origin = median(table)
@@ -130,6 +157,7 @@ def resilient_covariance(X: ArrayLike, *, outliers: int) -> tuple[Array, Array]:
 
 
 def _searchable(outliers: int, sample: Sample) -> int:
+    require_thin(sample.X.shape, of="X")
     count, most = integer("outliers", outliers), searchable_outliers(sample.rows, sample.dim)
     if count > most:
         raise InvalidArgument(

@@ -14,7 +14,7 @@ from robustcheck._bounds.resilience import (
     resilience_against,
     worst_deletion,
 )
-from robustcheck._bounds.resilience_tails import Progress, Tails
+from robustcheck._bounds.resilience_tails import Progress, Tails, ascend
 from robustcheck._measures.arithmetic import Bracket, precise, rounded
 from robustcheck._measures.sample import Sample, take
 from tests.laws import (
@@ -171,7 +171,9 @@ def test_a_wrong_certificate_still_proves_only_what_is_true(seed):
         assert bound * exact.factor >= enumerated_resilience(sample, fraction)
 
 
-@pytest.mark.parametrize("proof", [module._radial, module._spectral, module._fourth])
+@pytest.mark.parametrize(
+    "proof", [module._radial, module._spectral, module._fourth, module._quick_fourth]
+)
 @pytest.mark.parametrize("fraction", [0.01, 0.1, 0.4, 0.8])
 def test_two_points_attain_the_radial_spectral_and_fourth_moment_bounds(proof, fraction):
     tails = Tails.of(two_points(fraction, [1.0, 2.0, 2.0]), Fraction(str(fraction)))
@@ -181,11 +183,40 @@ def test_two_points_attain_the_radial_spectral_and_fourth_moment_bounds(proof, f
 @pytest.mark.parametrize(("rows", "dim", "ratio"), [(200, 3, 1.001), (40, 16, 1.03)])
 def test_cones_and_the_semidefinite_bound_settle_what_the_cheap_bounds_cannot(rows, dim, ratio):
     sample = Sample(default_rng(0).normal(size=(rows, dim)))
-    cheap = resilience(sample, FIFTH)
+    tails = Tails.of(sample, FIFTH)
+    *_, cheap = module._cheap(tails)
     assert cheap.upper > 1.1 * cheap.lower
-    assert (
-        resilience_against(sample, FIFTH, ratio * cheap.lower, precise).upper < ratio * cheap.lower
-    )
+    threshold = ratio * cheap.lower * tails.factor
+    assert resilience_against(sample, FIFTH, threshold, precise).upper < threshold
+
+
+@pytest.mark.parametrize(
+    ("rows", "dim", "ratio"), [(150, 4, 1), (1000, 4, 1.35), (20_000, 10, 1.35)]
+)
+def test_the_width_on_gaussian_rows_is_as_documented(rows, dim, ratio):
+    found = resilience(Sample(default_rng(0).normal(size=(rows, dim))), 0.1)
+    assert found.upper <= ratio * found.lower
+
+
+@pytest.mark.parametrize("norm", [1, 2, 3, 50])
+def test_the_ends_are_never_further_apart_than_a_root_of_the_columns(norm, monkeypatch):
+    def unlucky(tails, starts, **options):
+        """Find nothing from the usual several starts."""
+        return ascend(tails, starts, **options) if len(starts) == 1 else (0.0, starts[0])
+
+    monkeypatch.setattr(module, "ascend", unlucky)
+    found = resilience(Sample(default_rng(0).normal(size=(40, 30))), 0.1, norm=norm)
+    assert found.upper <= 30 ** (1 / norm) * found.lower
+
+
+@seeds(6)
+def test_the_quick_fourth_moment_bound_holds_in_blocks_of_any_size(seed, monkeypatch):
+    sample, fraction = small_case(seed, 3)
+    tails = Tails.of(sample, fraction)
+    whole = module._quick_fourth(tails)
+    assert whole * tails.factor >= enumerated_resilience(sample, fraction)
+    monkeypatch.setattr(module, "_BLOCK", 12)
+    assert module._quick_fourth(tails) == pytest.approx(whole)
 
 
 def test_a_far_threshold_is_not_refined(monkeypatch):

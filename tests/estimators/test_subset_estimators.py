@@ -13,6 +13,7 @@ from robustcheck._bounds.propositions import (
     covariance_errors,
     excess_loss,
     regression_bound,
+    regression_resilience,
 )
 from robustcheck._losses.model import Model, Moments
 from robustcheck._measures.sample import Sample
@@ -56,6 +57,35 @@ def test_both_searches_agree_with_brute_force(seed, k):
     location, scatter = resilient_covariance(table, outliers=k)
     assert location == pytest.approx(best.mean(axis=0))
     assert scatter == pytest.approx(covariance(best) * (9 - k) / 9)
+
+
+def test_the_untouched_rows_score_at_most_rho1_with_their_own_fit():
+    rng, ratios = np.random.default_rng(0), []
+    angles = np.linspace(0, np.pi, 500)
+    for _ in range(400):
+        n, k, dim = int(rng.integers(12, 60)), int(rng.integers(1, 4)), int(rng.integers(1, 3))
+        X = rng.choice([-1.0, 1.0], size=(n, dim)) + rng.choice([0, 0.3]) * rng.normal(
+            size=(n, dim)
+        )
+        # R and D are the first k rows and the next k. They hold the leverage and the noise.
+        X[: 2 * k] *= rng.uniform(0, 3, size=(2 * k, 1))
+        y = rng.normal(size=n) * np.where(np.arange(n) < 2 * k, 1, rng.choice([0, 0.1]))
+        clean, own, rest = (np.linalg.lstsq(X[i:], y[i:], rcond=None)[0] for i in (0, k, 2 * k))
+        score, z = ((X[2 * k :] @ (own - rest)) ** 2).sum(), y - X @ clean
+
+        white = np.linalg.qr(X)[0]
+        share = np.linalg.norm(white[: 2 * k], 2) ** 2
+        step = share / (1 - share) * (z[: 2 * k] ** 2).sum()
+        assert score <= step * (1 + 1e-9)
+
+        along = n**0.5 * white @ np.array([np.cos(angles), np.sin(angles)])[:dim]
+        tau, noise = max(1, (along**4).mean(axis=0).max() ** 0.25), (z**4).mean() ** 0.25
+        if tau**4 * 2 * k < n:
+            rho1, _ = regression_resilience(Fraction(2 * k, n), tau=tau, noise=noise)
+            assert step <= (n - 2 * k) * rho1
+            ratios.append(score / step)
+    assert len(ratios) > 200
+    assert max(ratios) > 0.9  # the step has little to spare
 
 
 def small_corruptions(seed, columns):
