@@ -26,10 +26,12 @@ from numpy.typing import ArrayLike
 from robustcheck._arguments import InvalidArgument, number, share
 from robustcheck._bounds.modulus import require_family
 from robustcheck._measures.arithmetic import Array, Bracket
+from robustcheck._measures.limits import require_at_most, require_few_comparisons
 from robustcheck._measures.sample import Sample, finite_array, require_sample
 from robustcheck._measures.variation import exact_total_variation
 
 _MAX_MEMBERS = 300
+_MAX_DIFFERENCES = 3 * 10**11
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ def excess_risk(loss: Callable[[Sample, Any], ArrayLike], parameters: Iterable[A
     thetas = require_parameters(parameters)
 
     def tables(sample: Sample) -> Iterator[Array]:
+        size, advice = len(thetas) ** 2 * sample.rows, "pass fewer parameters, or a subsample"
+        require_at_most(_MAX_DIFFERENCES, size, "parameters^2 * rows", of="loss", advice=advice)
         losses = np.vstack([_table("loss", [loss(sample, theta)], sample) for theta in thetas])
         return (own - losses for own in losses)
 
@@ -187,6 +191,7 @@ def loss_modulus(family: Iterable[Sample], fraction: float | Fraction, loss: Los
             f"family has {len(members):,} members, and the limit is {_MAX_MEMBERS}; "
             "pass fewer, or use loss_modulus_bound."
         )
+    require_few_comparisons(members, *members)
     values = np.array([loss.values(member) for member in members])
     crossed = values[:, values.argmin(axis=1)]
     pairs = itertools.combinations_with_replacement(range(len(members)), 2)
@@ -206,7 +211,9 @@ def loss_projection(sample: Sample, family: Iterable[Sample], loss: Loss) -> Any
 
     If `sample` is within e of a member, the loss on that member is at most the modulus at 2e.
     """
-    nearest = min(require_family(family), key=lambda member: exact_total_variation(sample, member))
+    members = require_family(family)
+    require_few_comparisons(members, require_sample("sample", sample))
+    nearest = min(members, key=lambda member: exact_total_variation(sample, member))
     return loss.parameters[loss.best(nearest)]
 
 

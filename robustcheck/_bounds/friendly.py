@@ -20,13 +20,14 @@ from numpy.typing import ArrayLike
 
 from robustcheck._arguments import InvalidArgument, number, one_of
 from robustcheck._measures.arithmetic import Array, rounded
+from robustcheck._measures.limits import require_at_most
 from robustcheck._measures.sample import Sample, finite_array
 from robustcheck._measures.variation import aligned
 from robustcheck._measures.wasserstein import COSTS, Cost, lengths, optimal_plan
 
 Function: TypeAlias = Callable[[Array], ArrayLike]
 
-_MAX_PAIRS = 100_000
+_MAX_PAIRS, _MAX_ENTRIES = 100_000, 3 * 10**8
 _RTOL = 1e-9
 
 
@@ -85,6 +86,8 @@ def friendly_cost(p: Sample, r: Sample, f: Function, *, cost: Cost = "l2") -> fl
     i, j = np.nonzero(
         (np.minimum(before, mean) - slack <= after) & (after <= np.maximum(before, mean) + slack)
     )
+    size, measure = len(i) * table.shape[1], "friendly pairs * columns"
+    require_at_most(_MAX_ENTRIES, size, measure, of="p and r", advice="pass subsamples")
     costs = _costs(table[sources[i]], table[targets[j]], cost)
     if not len(costs):
         return math.inf

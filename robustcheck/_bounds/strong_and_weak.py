@@ -14,6 +14,7 @@ from robustcheck._measures.arithmetic import Array, norms, precise
 from robustcheck._measures.balls import TV, WInf, require_ball
 from robustcheck._measures.bottleneck import wasserstein_inf
 from robustcheck._measures.coupling import paired, rows_beyond
+from robustcheck._measures.limits import require_few_comparisons
 from robustcheck._measures.sample import Sample, masses
 from robustcheck._measures.variation import exact_total_variation
 from robustcheck._measures.wasserstein import wasserstein
@@ -94,6 +95,7 @@ def candidates(
                 f"family[{i}] has {member.dim} columns, but the corrupted sample has "
                 f"{corrupted.dim}; pass samples with the same columns."
             )
+    require_few_comparisons(members, corrupted)
     return [member for member in members if _within(member, corrupted, ball, task)]
 
 

@@ -9,12 +9,14 @@ import numpy as np
 from robustcheck._arguments import integer, number
 from robustcheck._measures.arithmetic import Array, Bracket, rounded
 from robustcheck._measures.integers import integers
+from robustcheck._measures.limits import require_at_most, require_thin
 from robustcheck._measures.sample import Sample
 from robustcheck._measures.variation import difference
 
 _MAX_PLANAR = 1000
 _MAX_HYPERPLANES = 3500
 _MAX_SOLID = 28
+_MAX_TERMS = 2 * 10**8
 
 
 def halfspace_distance(p: Sample, q: Sample) -> Bracket:
@@ -43,6 +45,7 @@ def halfspace_distance(p: Sample, q: Sample) -> Bracket:
     elif count <= _MAX_SOLID and math.comb(count, min(dim, count // 2)) <= _MAX_HYPERPLANES:
         lower = upper = _solid(integers(table)[0], signed)
     else:
+        require_thin(table.shape, of="the points at which p and q differ")
         lower, upper = _search(table, signed, total), signed[signed > 0].sum()
     return Bracket(int(lower) / total, int(upper) / total)
 
@@ -65,6 +68,7 @@ def halfspace_rate(rows: int, dim: int, *, failure: float) -> float:
         return min(1.0, math.sqrt((math.log(2) + surprise) / (2 * n)))
     if d >= n:
         return 1.0
+    require_at_most(_MAX_TERMS, d, "dim", of="a sum of that many terms", advice="pass a lower dim")
     # The logarithms of the binomials, from the ratio of each to the one before.
     i = np.arange(d + 1)
     falling = np.concatenate([[0], np.cumsum(np.log(2.0 * n - i[1:]))])

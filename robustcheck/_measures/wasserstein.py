@@ -9,6 +9,7 @@ import numpy as np
 
 from robustcheck._arguments import InvalidArgument, number, one_of
 from robustcheck._measures.arithmetic import Array, norms, rounded
+from robustcheck._measures.limits import require_at_most
 from robustcheck._measures.sample import Sample
 from robustcheck._measures.variation import aligned
 
@@ -17,6 +18,7 @@ Cost: TypeAlias = str | Callable[[Array, Array], float]
 COSTS = ("indicator", "l2", "l0")
 MAX_PAIRS = 25_000_000
 MAX_CALLS = 1_000_000
+MAX_WORK = 5 * 10**11  # pairs times columns
 _MAX_UNITS = 256  # up to here an assignment takes a few milliseconds at worst
 _METRICS = {1.0: "cityblock", 2.0: "euclidean", math.inf: "chebyshev"}
 
@@ -38,8 +40,8 @@ def wasserstein(p: Sample, q: Sample, *, cost: Cost = "l2") -> float:
     number of entries that differ), or a function of two points that returns a number of at least 0.
 
     The indicator cost, and the named costs in one column, work at any size. Otherwise the limit is
-    25 million pairs of distinct points, or a million for a function, and weights are resolved to
-    one part in 2^52.
+    25 million pairs of distinct points, or a million for a function, and 5e11 for pairs * columns.
+    Weights are then resolved to one part in 2^52.
 
     >>> wasserstein(Sample([0, 1, 2, 3]), Sample([1, 2, 3, 9]))
     2.25
@@ -116,6 +118,8 @@ def _cost_matrix(sources: Array, targets: Array, cost: Cost) -> Array:
             f"p and q have {len(sources):,} x {len(targets):,} pairs of points to compare, "
             f"and the limit for this cost is {limit:,}; pass subsamples."
         )
+    work = len(sources) * targets.size
+    require_at_most(MAX_WORK, work, "pairs * columns", of="p and q", advice="pass subsamples")
     if callable(cost):
         sources.flags.writeable = targets.flags.writeable = False
         return np.array(

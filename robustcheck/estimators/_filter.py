@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcheck._arguments import number
+from robustcheck._bounds.spectral import top_direction
 from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.limits import require_thin
 from robustcheck.estimators._location import median, minority, with_headroom
 
 
@@ -25,6 +27,7 @@ def spectral_filter(X: ArrayLike, *, outliers: int, sigma: float | None = None) 
     array([0., 0.])
     """
     table, unit = with_headroom(X)
+    require_thin(table.shape, of="X")
     total = len(table)
     least_weight = total - 2 * minority(outliers, total)
     enough = 0.0 if sigma is None else number("sigma", sigma, at_least=0) / unit
@@ -72,7 +75,6 @@ def _top_component(centred: Array, shares: Array) -> tuple[float, Array, Array]:
     if scale == 0:
         return 0.0, np.zeros(len(centred)), np.zeros(len(centred))
     centred = centred / scale
-    weighted = centred * np.sqrt(shares)[:, None]
-    variances, axes = np.linalg.eigh(weighted.T @ weighted)
+    squares = (centred @ top_direction(centred, shares)) ** 2
     distances = scale * np.sqrt(np.einsum("ij,ij->i", centred, centred))
-    return scale * math.sqrt(variances[-1]), (centred @ axes[:, -1]) ** 2, distances
+    return scale * math.sqrt(shares @ squares), squares, distances

@@ -12,11 +12,13 @@ from robustcheck._losses import classification
 from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Array, dual, norms, steepest
 from robustcheck._measures.balls import WInf
+from robustcheck._measures.limits import require_columns
 from robustcheck._measures.populations import unit
 from robustcheck._measures.sample import Sample
 from robustcheck.estimators._outlier_removal import filter_weights, semidefinite_weights
 
 _ROUNDS = 7
+_MAX_COLUMNS = 5000
 _FAR = 1e6  # in standard deviations; longer rows and radii are cut to this, so nothing overflows
 _SMOOTHING = 0.25  # the corner of the hinge is rounded over this part of its margin
 
@@ -58,6 +60,7 @@ def iterative_hinge(
     if order not in (1, 2, math.inf):
         raise InvalidArgument(f"norm={norm!r} must be 1, 2 or inf.")
     one_of("outlier_removal", outlier_removal, ("filter", "semidefinite", "none"))
+    require_columns(_MAX_COLUMNS, dim, of="X")
     # Every step sees a row only through y x.
     rows, radius = _standardise(sample.X * signs[:, None], train.radius)
     shift = radius * dim ** max(0, 1 / 2 - 1 / order)  # the longest move, in l_2

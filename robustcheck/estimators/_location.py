@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from robustcheck._arguments import integer
 from robustcheck._bounds.modulus import require_minority
 from robustcheck._measures.arithmetic import Array, norms
+from robustcheck._measures.limits import require_thin
 from robustcheck._measures.sample import Sample
 
 _NEWTON_STEPS = 200  # a handful is usual
@@ -63,6 +64,7 @@ def geometric_median(X: ArrayLike) -> Array:
     array([0., 0.])
     """
     rows, unit = with_headroom(X)
+    require_thin(rows.shape, of="X")
     # The point is held as the nearest row plus a shift, so that an offset costs it no digits.
     anchor, shift = median(rows), np.zeros(rows.shape[1])
     for _ in range(_NEWTON_STEPS):
@@ -111,8 +113,7 @@ def _descent(lengths: Array, bearings: Array) -> Array:
     if apart.all():
         scaled = bearings * np.sqrt(curvatures)[:, None]
         # The small ridge keeps the Hessian invertible when the rows are collinear.
-        hessian = curvatures.sum() * (1 + 1e-13) * np.eye(len(pull)) - scaled.T @ scaled
-        newton = np.linalg.solve(hessian, pull)
+        newton = _solve(curvatures.sum() * (1 + 1e-13), scaled, pull)
         direction, size = newton / np.linalg.norm(newton), np.linalg.norm(newton)
     else:
         direction, size = pull / np.linalg.norm(pull), excess / curvatures.sum()
@@ -126,3 +127,11 @@ def _descent(lengths: Array, bearings: Array) -> Array:
             distance, best = distance * factor, gain
     step: Array = direction * distance
     return step
+
+
+def _solve(diagonal: float, S: Array, b: Array) -> Array:
+    """Solve (diagonal I - S'S) x = b. If S is wide, Woodbury's identity gives a smaller system."""
+    rows, dim = S.shape
+    if dim <= rows:
+        return np.linalg.solve(diagonal * np.eye(dim) - S.T @ S, b)
+    return (b + np.linalg.solve(diagonal * np.eye(rows) - S @ S.T, S @ b) @ S) / diagonal

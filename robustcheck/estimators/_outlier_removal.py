@@ -6,7 +6,9 @@ import warnings
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument
+from robustcheck._bounds.spectral import top_direction
 from robustcheck._measures.arithmetic import Array, norms
+from robustcheck._measures.limits import require_thin
 
 _MAX_COLUMNS, _MAX_ENTRIES = 40, 4_000_000  # past either, one program takes minutes
 
@@ -20,12 +22,12 @@ def filter_weights(X: Array, bound: float) -> Array:
     >>> filter_weights(np.array([[1.0], [-1.0], [100.0]]), 1).round(3)
     array([1., 1., 0.])
     """
+    require_thin(X.shape, of="X")
     weights = np.ones(len(X))
     while weights.mean() >= 0.5:
-        values, vectors = np.linalg.eigh((X.T * weights) @ X / len(X))
-        if values[-1] <= bound:
+        scores = np.where(weights > 0, X @ top_direction(X, weights / len(X)), 0) ** 2
+        if weights @ scores / len(X) <= bound:
             break
-        scores = np.where(weights > 0, X @ vectors[:, -1], 0) ** 2
         weights *= 1 - scores / scores.max()
     return weights
 
@@ -42,7 +44,8 @@ def semidefinite_weights(X: Array, bound: float, *, sparsity: float, norm: float
     Awasthi, Balakrishnan and Vijayaraghavan (2022), Figure 3, with a bound on the trace added.
     """
     rows, dim = X.shape
-    if np.linalg.eigvalsh(X.T @ X / rows)[-1] <= bound:
+    require_thin(X.shape, of="X")
+    if np.linalg.eigvalsh((X.T @ X if dim <= rows else X @ X.T) / rows)[-1] <= bound:
         return np.ones(rows)
     if dim > _MAX_COLUMNS or rows * dim**2 > _MAX_ENTRIES:
         raise InvalidArgument(

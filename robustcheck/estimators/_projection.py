@@ -18,10 +18,11 @@ from robustcheck._arguments import InvalidArgument, integer, one_of
 from robustcheck._bounds.modulus import require_family, require_minority
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.halfspace import halfspace_distance
+from robustcheck._measures.limits import require_at_most, require_few_comparisons
 from robustcheck._measures.sample import Sample, require_sample
 from robustcheck._measures.variation import exact_total_variation
 
-_MAX_SUBSETS = 35_000
+_MAX_SUBSETS, _MAX_ENTRIES = 35_000, 3 * 10**8
 _MAX_DIM = 3
 _STEPS = 12  # of the net of directions, across one face of the cube
 
@@ -38,6 +39,7 @@ def project(sample: Sample, family: Iterable[Sample], *, distance: str = "tv") -
     """
     require_sample("sample", sample)
     members = require_family(family)
+    require_few_comparisons(members, sample)
     if one_of("distance", distance, ("tv", "halfspace")) == "tv":
         return min(members, key=lambda member: exact_total_variation(sample, member))
     return min(members, key=lambda member: halfspace_distance(sample, member).upper)
@@ -63,6 +65,9 @@ def tv_projection(X: ArrayLike, *, outliers: int) -> Array:
             f"outliers={k} among {n} rows gives more than {_MAX_SUBSETS:,} subsets to compare; "
             "use at most 12 rows, or spectral_filter."
         )
+    size = math.comb(n, k) * math.comb(n - k, k) * table.shape[1]
+    advice = "pass fewer columns, or use spectral_filter"
+    require_at_most(_MAX_ENTRIES, size, "subsets * columns", of="X", advice=advice)
     middle = np.median(table, axis=0)
     sets = np.array(list(itertools.combinations(range(n), n - k)))
     dropped = itertools.combinations(range(n - k), k)

@@ -129,6 +129,20 @@ def test_worst_move_attains_the_loss_from_inside_the_ball(task, moves, norm):
 
 
 @pytest.mark.parametrize("norm", [1, 2, 3, INF])
+@pytest.mark.parametrize(("task", "moves"), SETTINGS)
+def test_worst_move_is_the_same_in_blocks(task, moves, norm, monkeypatch):
+    drawn, model = draw(task, 3)
+    weights = np.append([0, 0], np.arange(2, drawn.rows))  # a whole block has none
+    sample, ball = Sample(drawn.X, drawn.y, weights=weights), WInf(0.3, norm=norm, moves=moves)
+    whole = worst_move(sample, model, ball, task=task)
+    monkeypatch.setattr("robustcheck._measures.coupling._BLOCK", 2 * sample.dim)
+    moved = worst_move(sample, model, ball, task=task)
+    assert not outside(sample, moved, ball).any()
+    assert points(moved) == pytest.approx(points(whole), rel=1e-12)
+    assert moved.weights.tolist() == sample.weights.tolist()
+
+
+@pytest.mark.parametrize("norm", [1, 2, 3, INF])
 @pytest.mark.parametrize("moves", MOVES)
 def test_rows_beyond_decides_the_last_bit(moves, norm):
     rng = np.random.default_rng(4)

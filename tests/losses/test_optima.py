@@ -137,6 +137,18 @@ def test_regression_agrees_with_cvxpy(moves, norm, rows, dim, monkeypatch):
     assert best.lower <= robust_loss(sample, rival, ball, task="regression")
 
 
+def test_a_hasty_answer_that_is_not_certified_is_solved_again(monkeypatch):
+    solve = cones.solve
+
+    def spoilt(*program, hasty):
+        x, multipliers = solve(*program, hasty=hasty)
+        return x + 0.01 * hasty, multipliers
+
+    monkeypatch.setattr(cones, "solve", spoilt)
+    monkeypatch.delattr(regression, "by_screening")
+    certified(Sample(*draw(30, 3)[:2]), WInf(0.1), "regression")
+
+
 AWKWARD = {
     "ties": lambda X, y: (X.round(), y.round()),
     "constant column": lambda X, y: (np.insert(X, 0, 1.7, axis=1), y),

@@ -1,5 +1,7 @@
 import itertools
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -88,7 +90,9 @@ def test_weights_with_a_large_common_denominator(seed):
     assert wasserstein(p, q) == pytest.approx(transport_program(p, q, math.dist))
 
 
-def test_a_far_cluster_does_not_drown_the_near_costs():
+@pytest.mark.parametrize("units", [0, 256], ids=["POT", "assignment"])
+def test_a_far_cluster_does_not_drown_the_near_costs(monkeypatch, units):
+    monkeypatch.setattr("robustcheck._measures.wasserstein._MAX_UNITS", units)
     X, Y = default_rng(0).integers(0, 64, (2, 30, 2)) / 8
     far = np.array([2.0**48, 0])
     doubled = wasserstein(Sample([*X, *(X + far)]), Sample([*Y, *(Y + far)]))
@@ -114,6 +118,40 @@ def test_wasserstein_inf_is_the_least_radius_with_a_perfect_matching(monkeypatch
     radius, costs = wasserstein_inf(Sample(X), Sample(Y + shift), norm=2), cdist(X, Y + shift)
     for too_far, possible in [(costs > radius, True), (costs >= radius, False)]:
         assert too_far[linear_sum_assignment(too_far)].any() != possible
+
+
+LAYOUTS = {
+    "moved copy": lambda X, Y: (X, (X + Y / 20)[::-1]),
+    "same": lambda X, Y: (X, X[::-1]),
+    "independent": lambda X, Y: (X, Y),
+    "shifted": lambda X, Y: (X, X + 3),
+    "ties": lambda X, Y: (X.round(), Y.round()),
+    "uneven clusters": lambda X, Y: (X + 50 * (X[:, :1] > 0), Y + 50 * (Y[:, :1] > 1)),
+    "half as many": lambda X, Y: (X, Y[:60]),
+    "tiny": lambda X, Y: (X * 2.0**-300, Y * 2.0**-300),
+}
+
+
+@pytest.mark.parametrize("norm", [1, 2, 3, math.inf])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_wasserstein_inf_stays_exact_when_trees_suggest_the_pairs(monkeypatch, layout, norm):
+    monkeypatch.setattr(bottleneck, "_BLOCK", 2000)
+    monkeypatch.setattr(bottleneck, "_TREE_ROWS", 1)
+    X, Y = LAYOUTS[layout](*default_rng(2).normal(size=(2, 120, 4)))
+    radius = wasserstein_inf(Sample(X), Sample(Y), norm=norm)
+    unit = np.abs(X).max()  # NumPy's roots lose digits far from 1
+    costs = unit * np.linalg.norm((X[:, None] - np.resize(Y, X.shape)) / unit, norm, axis=2)
+    above, below = radius * (1 + 1e-14), radius * (1 - 1e-14)
+    for too_far, possible in [(costs > above, True), (costs >= below, False)]:
+        assert too_far[linear_sum_assignment(too_far)].any() != possible
+
+
+def test_a_small_transport_problem_leaves_pot_unimported():
+    code = (
+        "import sys, robustcheck as rc; p = rc.Sample([[0, 0], [0, 1]], weights=[0.3, 0.7]);"
+        "assert rc.wasserstein(p, rc.Sample([[0, 2]])) > 1; sys.exit('ot' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_wasserstein_inf_sees_the_smallest_change_of_weight():

@@ -16,13 +16,17 @@ from robustcheck._losses.optima.separation import BUDGET, Separator
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.integers import integers
+from robustcheck._measures.limits import require_columns
 from robustcheck._measures.sample import Sample, labels, masses
 
 Rows = frozenset[int]
 
+_MAX_COLUMNS = 4000
+
 
 def best_classifier(sample: Sample, ball: WInf, intercept: bool) -> Optimum:
     """Minimise P[y (w.x + b) <= d ||w||_q*], or bound the minimum once the budget is spent."""
+    require_columns(_MAX_COLUMNS, sample.dim, of="sample")
     search = _Search(sample, ball, intercept)
     lower = search.run()
     if len(set(labels(sample)[search.right])) > intercept:

@@ -11,9 +11,11 @@ from robustcheck._losses.optima import cones
 from robustcheck._losses.optima.exact import GAP, shaved
 from robustcheck._measures.arithmetic import Array, dual, norms, steepest
 from robustcheck._measures.balls import WInf
+from robustcheck._measures.limits import require_columns
 from robustcheck._measures.sample import Sample
 
 _TALL = 3000  # rows from which it pays to take the columns one at a time
+_MAX_CONE_COLUMNS = 15_000
 
 
 def best_location(sample: Sample, ball: WInf) -> Optimum:
@@ -24,6 +26,8 @@ def best_location(sample: Sample, ball: WInf) -> Optimum:
     """
     X, weights, radius = sample.X, sample.weights, ball.radius
     order = mean.exact_order(ball, sample.dim)
+    if order == 1:
+        require_columns(_MAX_CONE_COLUMNS, sample.dim, of="sample with norm=1")
     # Measuring from a row keeps the offset out of the sum.
     centre = X[weights.argmax()]
     centre = centre + weights @ (X - centre)
@@ -52,7 +56,10 @@ def _attempts(
         # A row that sits on the location may move either way, and was counted as moving up.
         yield location, (np.maximum(np.abs(slope - grip) - grip, 0) ** 2).sum()
         return
-    for method in (_by_weiszfeld, _by_clarabel) if order == 2 else (_by_clarabel,):
+    methods = [_by_weiszfeld] if order == 2 else []
+    if X.shape[1] <= _MAX_CONE_COLUMNS:
+        methods.append(_by_clarabel)
+    for method in methods:
         location, units = method(X, weights, centre, radius, order)
         gaps = X - location
         units /= np.maximum(norms(units, order), 1)[:, None]

@@ -17,14 +17,18 @@ from robustcheck._losses.optima.screening import by_screening
 from robustcheck._measures.arithmetic import Array, dual, norms
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.integers import integers
+from robustcheck._measures.limits import require_at_most, require_columns
 from robustcheck._measures.sample import Sample, labels, masses
 
 _TINY, _SMALL = 300, 100_000  # table entries up to which Clarabel is fastest, and is affordable
 _EXACT_WORK = 3_000_000  # the most integer products spent on exact least squares
+_MAX_COLUMNS, _MAX_PLAIN_COLUMNS = 8000, 15_000  # the second is for a radius of 0
+_MAX_CONE_WORK = 10**10
 
 
 def best_regression(sample: Sample, ball: WInf, intercept: bool) -> Optimum:
     """Minimise E (|y - w.x - b| + d N(w))^2, in the frame of the data and from the ridge fit."""
+    _require_affordable(sample, ball)
     dim, weights = sample.dim, sample.weights
     table = design(sample.X, intercept)
     frame = whiten(table, weights, ball.radius, dim)
@@ -56,6 +60,18 @@ def best_regression(sample: Sample, ball: WInf, intercept: bool) -> Optimum:
         # The dual bound knows nothing of the directions that the frame left out.
         lower = _least_squares(sample, table)
     return Optimum(best.model[:dim], float(best.model[dim:].sum()), min(lower, upper), upper)
+
+
+def _require_affordable(sample: Sample, ball: WInf) -> None:
+    require_columns(_MAX_COLUMNS if ball.radius else _MAX_PLAIN_COLUMNS, sample.dim, of="sample")
+    if ball.radius and ball.norm not in ORDERS:  # only Clarabel solves these
+        require_at_most(
+            _MAX_CONE_WORK,
+            (sample.rows + sample.dim) * sample.dim**2,
+            "(rows + columns) * columns^2",
+            of=f"sample with norm={ball.norm:g}",
+            advice="use the norm 1, 2 or inf, or pass a subsample",
+        )
 
 
 def _solutions(program: Program, radius: float) -> Iterator[Solution]:
