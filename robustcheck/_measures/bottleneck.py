@@ -71,16 +71,13 @@ class _Pairs:
         else:
             yield sources, self._kept[np.ix_(sources, targets)]
 
-    def opening(self) -> tuple[float, Array]:
-        """Return a radius that some point needs to reach the other side, and pairs within it."""
+    def suggested(self) -> tuple[float, Array] | None:
+        """Return the answer of `_by_trees`, if the points suit it."""
         left, right = self._left, self._right
         tall = min(len(left), len(right)) >= _TREE_ROWS and left.shape[1] <= _TREE_COLUMNS
         if self._kept is None and tall and moderate(left, right):
             return _by_trees(left, right, self._order)
-        sources, targets = np.arange(len(left)), np.arange(len(right))
-        widest, gaps = self.nearest(sources, targets)
-        radius = max(widest, gaps.max())
-        return radius, self.within(sources, targets, radius)
+        return None
 
     def nearest(self, sources: Array, targets: Array) -> tuple[float, Array]:
         """Return the largest gap from a source to the targets, and each target's to the sources."""
@@ -101,7 +98,7 @@ class _Pairs:
 
 
 def _by_trees(left: Array, right: Array, order: float) -> tuple[float, Array]:
-    """Return the same as `_Pairs.opening` without looking at every pair.
+    """Return a radius that is needed and some pairs within it, without looking at every pair.
 
     The trees only suggest neighbours. The radius is the exact gap from some point to the other
     side, and a pair that they miss is found later, if a set of sources calls for it.
@@ -137,11 +134,23 @@ def _loneliest(own: Array, other: Array, guess: Array, order: float, radius: flo
     return radius
 
 
+def _opening(pairs: _Pairs, a: Array, b: Array) -> tuple[float, "_Network"]:
+    """Return a radius that some point needs to reach the other side, and a network within it."""
+    if suggested := pairs.suggested():
+        network = _Network(a, b, suggested[1])
+        network.saturate()
+        # If much of the weight must pass its neighbours by, their pairs only slow every round.
+        if 4 * network.unplaced() <= a.sum():
+            return suggested[0], network
+    sources, targets = np.arange(len(a)), np.arange(len(b))
+    widest, gaps = pairs.nearest(sources, targets)
+    radius = max(widest, gaps.max())
+    return radius, _Network(a, b, pairs.within(sources, targets, radius))
+
+
 def _least_radius(pairs: _Pairs, a: Array, b: Array) -> float:
-    radius, close = pairs.opening()
-    network = _Network(a, b)
+    radius, network = _opening(pairs, a, b)
     while True:
-        network.connect(close)
         stuck, reached = network.saturate()
         if not stuck.any():
             return float(radius)
@@ -150,15 +159,19 @@ def _least_radius(pairs: _Pairs, a: Array, b: Array) -> float:
         closest = gaps.argsort()
         enough = np.searchsorted(np.cumsum(b[targets[closest]]), a[stuck].sum() - b[reached].sum())
         radius = max(radius, gaps[closest[enough]])
-        close = pairs.within(sources, targets, radius)
+        network.connect(pairs.within(sources, targets, radius))
 
 
 class _Network:
     """A flow from sources to targets along a growing set of pairs, in integers of any size."""
 
-    def __init__(self, a: Array, b: Array) -> None:
+    def __init__(self, a: Array, b: Array, pairs: Array) -> None:
         self._supply, self._demand = a.copy(), b.copy()
-        self._pairs, self._flow = np.empty((2, 0), dtype=np.intp), a[:0]
+        self._pairs, self._flow = pairs, np.zeros(pairs.shape[1], dtype=a.dtype)
+
+    def unplaced(self) -> int:
+        """Return the weight that has not yet reached a target."""
+        return int(self._supply.sum())
 
     def connect(self, pairs: Array) -> None:
         """Add pairs that are not in the network yet."""
@@ -174,7 +187,7 @@ class _Network:
 
         rows, start = len(self._supply), len(self._supply) + len(self._demand)
         i, j = self._pairs
-        spare = int(self._supply.sum())  # no more than this can still flow
+        spare = self.unplaced()  # no more than this can still flow
         while spare and len(i):
             shift = max(0, spare.bit_length() - _BITS)
             result = maximum_flow(self._residual(shift), start, start + 1)
@@ -184,7 +197,7 @@ class _Network:
             np.subtract.at(self._demand, j, moved)
             # Each arc across the narrowest cut has less than one unit left.
             arcs = start + int(np.count_nonzero(self._flow))
-            spare = min(int(self._supply.sum()), arcs * (2**shift - 1))
+            spare = min(self.unplaced(), arcs * (2**shift - 1))
         reached = np.zeros(start + 2, dtype=bool)
         reached[breadth_first_order(self._residual(0), start, return_predecessors=False)] = True
         return reached[:rows], reached[rows:start]
