@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from robustcheck._arguments import InvalidArgument, number, one_of, rational, show
 from robustcheck._attacks.attack import MOVE_ATTACKS, outlier_attacks
 from robustcheck._attacks.average_cost import W0_ATTACKS, W1_ATTACKS, change_cells, move_on_average
-from robustcheck._attacks.moves import move_rows
+from robustcheck._attacks.moves import moved_by
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import choose_shape, clean_sample, family_names
@@ -102,7 +102,7 @@ def winf_corruptions(
     known, kind = tuple(MOVE_ATTACKS), TASKS.named(task).labels
 
     def build(sample: Sample, attack: str, variant: int) -> Corruption:
-        return Corruption(sample, move_rows(sample, attack, ball, kind, generator(variant)), attack)
+        return Corruption(sample, moved_by(sample, attack, ball, kind, generator(variant)), attack)
 
     names = st.sampled_from(_chosen("attacks", attacks, known, known))
     return st.builds(build, _clean(clean, task), names, st.integers(0, MAX_VARIANT))

@@ -64,7 +64,7 @@ MOVING = (
 )
 
 
-def move_rows(
+def moved_by(
     clean: Sample, attack: str, ball: WInf, labels: Labels, rng: np.random.Generator
 ) -> Sample:
     """Return `clean` with every row moved to the edge of `ball` by the named attack."""

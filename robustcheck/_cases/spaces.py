@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from robustcheck._attacks.attack import MOVE_ATTACKS, OUTLIER_ATTACKS, outlier_attacks
-from robustcheck._attacks.moves import move_along, move_rows
+from robustcheck._attacks.moves import move_along, moved_by
 from robustcheck._cases.attacking import Attacked, attacked, with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import MOST_ROWS, choose_shape, clean_sample, family_names
@@ -76,7 +76,7 @@ def _moved_case(recipe: Recipe, setting: Setting, norms: Sequence[float], moves:
     ball = case.ball(train_radius)
     if recipe.family == "tight":
         return replace(case, sample=move_along(clean, directions, ball), attack="planted")
-    return replace(case, sample=move_rows(clean, recipe.attack, ball, task.labels, rng))
+    return replace(case, sample=moved_by(clean, recipe.attack, ball, task.labels, rng))
 
 
 _remembered = functools.lru_cache(maxsize=512)(_moved_case)

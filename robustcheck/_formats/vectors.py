@@ -196,7 +196,8 @@ def _vector(function: str, seed: int, index: int) -> dict[str, Any]:
     source = _Source.of(generator(seed, function, index))
     given, bounds = make(source, index)
     # A value of zero is reached only up to rounding, which follows the scale of the data.
-    unit = 1.0 if given.get("task") == "classification" else source.scale**power
+    counted = "task" in given and LOSSES[given["task"]].counts_errors
+    unit = 1.0 if counted else source.scale**power
     return {
         "id": f"{function}-{index}",
         "function": function,

@@ -10,7 +10,7 @@ import numpy as np
 
 from robustcheck._arguments import count
 from robustcheck._attacks.attack import MOVE_ATTACKS
-from robustcheck._attacks.moves import move_rows
+from robustcheck._attacks.moves import moved_by
 from robustcheck._bounds.max_bias import median_max_bias
 from robustcheck._cases import own_data
 from robustcheck._cases.case import Case
@@ -203,7 +203,7 @@ class Plan:
             floor = 1 / clean.rows if self.task.labels == "class" else 1e-300
 
             def ratio(attack: str) -> float:
-                sample = move_rows(clean, attack, ball, self.task.labels, self._rng(attack))
+                sample = moved_by(clean, attack, ball, self.task.labels, self._rng(attack))
                 model = fit(replace(moved, sample=sample))
                 best, _ = rival(moved, clean, moved.test_radius, model)
                 own, least = (

@@ -37,10 +37,9 @@ def test_nothing_outside_the_tasks_compares_a_name():
         if "_tasks" not in path.parts
         and (lines := list(branches_on_names(path.read_text("utf-8"))))
     }
-    # One table names the losses for `robust_loss(task=...)`, and two hold a key of a format.
+    # One table names the losses for `robust_loss(task=...)`, and one a key of the protocol.
     assert found == {
         "_losses/robust.py": 1,
-        "_formats/vectors.py": 1,
         "_subjects/program/protocol.py": 1,
     }
 
