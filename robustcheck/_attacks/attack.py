@@ -1,6 +1,6 @@
 """What an attack is, what it is shown, and what it is told in return."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -31,7 +31,9 @@ class Attack:
 
     Checks choose attacks by their `tags`:
 
-    - "far": its rows go as far as `scene.distance`, and all lie out there.
+    - "far": its rows all lie between about half of `scene.distance` and the whole of it.
+    - "near": its rows stay where they are, whatever the distance. All others scale with it.
+    - "adaptive": it needs the feedback, so its first proposal alone says little.
     - "hidden": its rows can pass for clean ones, so it suits tables with many columns.
     - "tail": it replaces the rows at the other end, whose loss adds to its pull.
     - "scan": it is tried at a row of distances, around where an estimator starts to reject.
@@ -55,13 +57,18 @@ OUTLIER_ATTACKS: Registry[Attack] = Registry("attack", "_attacks", "REPLACING")
 MOVE_ATTACKS: Registry[Attack] = Registry("move", "_attacks", "MOVING")
 
 
-def outlier_attacks(labels: Labels, tag: str | None = None) -> tuple[str, ...]:
-    """Return the names of the attacks that replace rows with such labels, or of those tagged so."""
-    unsuited = "labelled" if labels == "none" else "unlabelled"
+def outlier_attacks(
+    labels: Labels, tag: str | None = None, *, without: Collection[str] = ("adaptive",)
+) -> tuple[str, ...]:
+    """Return the names of the attacks that replace rows with such labels, or of those tagged so.
+
+    Those with a tag in `without` are left out.
+    """
+    unsuited = {"labelled" if labels == "none" else "unlabelled", *without}
     return tuple(
         name
         for name, attack in OUTLIER_ATTACKS.items()
-        if unsuited not in attack.tags and (tag is None or tag in attack.tags)
+        if not unsuited & attack.tags and (tag is None or tag in attack.tags)
     )
 
 

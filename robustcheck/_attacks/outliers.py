@@ -19,7 +19,7 @@ def _ladder(scene: Scene) -> Array:
 
 def _scatter(scene: Scene) -> Array:
     """Outliers on all sides, no two alike."""
-    steps = scene.rng.uniform(0.25, 1, (len(scene.victims), len(scene.centre)))
+    steps = scene.rng.uniform(0.5, 1, (len(scene.victims), len(scene.centre)))
     steps *= scene.rng.choice([-1, 1], steps.shape)
     if scene.real_labels:
         steps[:, :-1] *= 3 * scene.unit / scene.distance
@@ -86,12 +86,12 @@ REPLACING = (
     fixed("far-cluster", _far_cluster, "far"),
     fixed("tail-deletion", _tail_deletion, "tail", "hidden", "scan"),
     fixed("leverage", _leverage),
-    fixed("edge", _edge, "tail", "hidden"),
-    fixed("ladder", _ladder, "far"),
-    fixed("shell", _shell, "tail", "hidden"),
+    fixed("edge", _edge, "tail", "hidden", "near"),
+    fixed("ladder", _ladder),
+    fixed("shell", _shell, "tail", "hidden", "near"),
     fixed("label-flips", _label_flips, "labelled"),
     fixed("scatter", _scatter, "far"),
-    fixed("zero-rows", _zero_rows),
-    fixed("copies", _copies),
+    fixed("zero-rows", _zero_rows, "near"),
+    fixed("copies", _copies, "near"),
     fixed("camouflage", _camouflage, "unlabelled"),
 )

@@ -11,6 +11,8 @@ from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.coupling import paired
 from robustcheck._measures.sample import Sample, points, with_points
 
+_POWER_STEPS = 16
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -37,13 +39,20 @@ class Scene:
     def label_sign(self) -> float:
         return float(np.copysign(1, self.direction[-1]))
 
-    def far(self, distances: Array | float, *, leverage: float = 3) -> Array:
-        """Go along the direction. In regression y goes far, and x goes `leverage` spreads."""
-        steps = np.outer(np.broadcast_to(distances, len(self.victims)), self.direction)
+    def far(
+        self, distances: Array | float, *, leverage: float = 3, along: Array | None = None
+    ) -> Array:
+        """Go along the direction, or `along` one of unit length for each victim.
+
+        In regression y goes far, and x goes `leverage` spreads.
+        """
+        shape = len(self.victims), len(self.centre)
+        directions = np.broadcast_to(self.direction if along is None else along, shape)
+        steps = directions * np.reshape(distances, (-1, 1))
         if self.real_labels:
-            features = self.direction[:-1] / norms(self.direction[:-1], 2)
+            features = directions[:, :-1] / norms(directions[:, :-1], 2)[:, None]
             steps[:, :-1] = features * leverage * self.unit
-            steps[:, -1] = self.label_sign * distances
+            steps[:, -1] = np.copysign(1, directions[:, -1]) * distances
         rows: Array = self.centre + steps
         return rows
 
@@ -90,14 +99,22 @@ def replaced_rows(scene: Scene, proposal: object, attack: str) -> tuple[int, ...
     return tuple(victims if set(changed) <= set(victims) else changed)
 
 
+def widest_axis(centred: Array) -> Array:
+    """Return a direction of nearly the largest variance, in time linear in the table's size."""
+    if not centred.any():
+        return np.eye(1, centred.shape[1])[0]
+    table = centred / np.abs(centred).max()
+    axis: Array = table[norms(table, 2).argmax()]
+    for _ in range(_POWER_STEPS):
+        axis = (table @ axis) @ table
+        axis /= np.linalg.norm(axis)
+    return axis
+
+
 def _direction(centred: Array, dim: int, rng: np.random.Generator) -> Array:
     """Choose the diagonal, along which small errors in each column add up, or the widest axis."""
     features = centred[:, :dim]
-    if rng.random() < 0.75:
-        direction = np.ones(dim)
-    else:
-        direction = np.linalg.eigh(features.T @ features)[1][:, -1]
-        direction *= np.copysign(1, direction[np.abs(direction).argmax()])
+    direction = np.ones(dim) if rng.random() < 0.75 else widest_axis(features)
     direction = np.append(direction, rng.choice([-1.0, 1.0], centred.shape[1] - dim))
     unit: Array = rng.choice([-1, 1]) * direction / norms(direction, 2)
     return unit
@@ -105,12 +122,21 @@ def _direction(centred: Array, dim: int, rng: np.random.Generator) -> Array:
 
 def _victims(attack: Attack, heights: Array, count: int, rng: np.random.Generator) -> Array:
     """Choose the far tail, whose loss adds to the pull, or rows by their position in the table."""
-    rows = len(heights)
-    choices = [
-        np.argsort(heights, kind="stable")[:count],
-        np.arange(count),
-        np.arange(rows - count, rows),
-        np.arange(count) * rows // count,
-        rng.permutation(rows)[:count],
-    ]
-    return np.sort(choices[0 if "tail" in attack.tags else rng.integers(len(choices))])
+    if "tail" in attack.tags or rng.random() < 1 / 6:
+        return np.sort(np.argsort(heights, kind="stable")[:count])
+    return positions(len(heights), count, rng)
+
+
+def positions(rows: int, count: int, rng: np.random.Generator) -> Array:
+    """Choose `count` rows, in order, as a fit to a batch or to a subsample might choose its own."""
+    block = np.arange(count)
+    stride = int(rng.integers(1, rows // max(count, 1) + 1))
+    choices = (
+        block,
+        block + rows - count,
+        block + rng.integers(rows - count + 1),
+        block * rows // max(count, 1),
+        block * stride + rng.choice([0, stride - 1]),
+        np.sort(rng.permutation(rows)[:count]),
+    )
+    return choices[int(rng.integers(len(choices)))]
