@@ -26,7 +26,6 @@ def test_far_attacks_put_every_outlier_far(task):
         for seed, dim in enumerate([1, 2, 5, 5]):
             case = with_outliers(untouched(20, dim, seed, task), attack, 7, 1e9)
             rows = np.abs(points(case.sample)[list(case.replaced)])
-            rows = rows[:, -1:] if task == "regression" else rows
             assert len(rows) == 7
             assert np.linalg.norm(rows, axis=1).min() > 0.49e9, attack
             assert rows.max() < 1.01e9, attack
