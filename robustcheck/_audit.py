@@ -12,6 +12,7 @@ from robustcheck._arguments import InvalidArgument, flag, integer, number
 from robustcheck._cases.own_data import as_clean_sample
 from robustcheck._claims.catalog import plan
 from robustcheck._claims.check import Check, Context
+from robustcheck._engine.coverage import refused_kinds
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict, combine
 from robustcheck._engine.search import search
@@ -19,7 +20,7 @@ from robustcheck._engine.worker.parent import Worker
 from robustcheck._registry import additions, adopt
 from robustcheck._report.report import Report
 from robustcheck._subjects.claim import CHECKS
-from robustcheck._subjects.subject import Subject, require_subject, task_of
+from robustcheck._subjects.subject import Subject, calling_claim, require_subject, task_of
 from robustcheck._tasks.base import lacking
 
 # How a time limit is shared out. A check that ends early leaves its time to the rest.
@@ -198,3 +199,15 @@ def _elsewhere(
             CHECKS[check], context, worker, options, deadline=deadline, last_call=last_call
         )
     return index, result
+
+
+def with_seen_refusals(subject: Subject) -> Subject:
+    """Return `subject` with a domain that lists the kinds of data that it is seen to refuse."""
+    (contract, context), *_ = plan(
+        replace(subject, claims=[c for c in [calling_claim(subject)] if c])
+    )
+    with contextlib.closing(Worker(subject)) as worker:
+        result = search(contract, context, worker, Options(), deadline=time.monotonic() + 20)
+    if not (result.ok and result.refusals) or "time limit" in result.note:
+        return subject
+    return replace(subject, domain=replace(subject.domain, refuses=refused_kinds(result.refusals)))

@@ -14,7 +14,7 @@ from robustcheck._engine.worker.parent import Worker, job_of
 
 
 class InlineWorker(Worker):
-    """Spares the start of a process and a round trip for each fit. An exception ends the test."""
+    """Spares the start of a process and a round trip for each fit. Most exceptions end the test."""
 
     def _run(self, case):
         subject, form = self.subject, case.form
@@ -22,7 +22,10 @@ class InlineWorker(Worker):
         told = {name: value for name, value in offered.items() if name in self.keywords}
         given = tuple(in_form(array, form) for array in data)
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            answer = call(subject.fit, given, told, case.seed, refit=form == "refit")
+            try:
+                answer = call(subject.fit, given, told, case.seed, refit=form == "refit")
+            except ValueError as error:
+                return Outcome(None, "ValueError", f"it raised {error}", refusal=True)
         return Outcome(read_model(job_of(subject), answer, data))
 
 

@@ -62,6 +62,7 @@ class Case:
     family: str = ""
     attack: str = ""
     details: Details | None = None
+    rounded_down: bool = False  # which of two `told_fractions` one fit gets
     form: str = ""  # how one fit gets its data: "refit", or a dtype for each array that it holds
 
     @property
@@ -97,19 +98,28 @@ def is_weighted(case: Case) -> bool:
     return bool((masses(case.sample) != 1).any())
 
 
+def told_fractions(case: Case) -> tuple[float, ...]:
+    """Return the float whose product with the rows is the count of outliers.
+
+    Where there is none, return the one that rounds down to the count, then the one that rounds up.
+    """
+    count, rows = len(case.replaced), case.sample.rows
+    near = count / rows
+    if near * rows == count:
+        return (near,)
+    other = math.nextafter(near, 1 if near * rows < count else 0)
+    return (other,) if other * rows == count else (max(near, other), min(near, other))
+
+
 def keywords(case: Case) -> dict[str, Any]:
     """Return everything that an estimator may ask to be told about `case`."""
-    fraction = float(case.share)
-    # Rounded up, or int(fraction * rows) would trim one row too few.
-    if Fraction(fraction) < case.share:
-        fraction = math.nextafter(fraction, 1)
     return {
         "radius": case.radius,
         "train_radius": case.train_radius,
         "test_radius": case.test_radius,
         "norm": case.norm if case.norm == math.inf else int(case.norm),
         "outliers": len(case.replaced),
-        "fraction": fraction,
+        "fraction": told_fractions(case)[-1 if case.rounded_down else 0],
         "seed": case.seed,
         "sample_weight": masses(case.sample),
     }

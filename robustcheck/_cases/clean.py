@@ -13,6 +13,8 @@ from robustcheck._measures.sample import Sample
 
 # Past this, a claim about a tiny fraction of outliers is left undecided.
 MOST_ROWS = 20_000
+USUAL_COLUMNS = 128
+_WIDE_CELLS = 200_000
 
 
 def family_names(setting: Setting, *, general: bool = False) -> tuple[str, ...]:
@@ -54,21 +56,30 @@ def choose_shape(
         rows += min(domain.min_rows - 3, 0)
     elif columns > 12 and rows > columns:  # fewer columns need fewer rows
         rows = max(rows * dim // columns, 8)
+    if domain.min_dim > dim:
+        # A location needs no more rows for more columns, and the widest tables must stay small.
+        needs_rows = setting.task._general or setting.task.labels != "none"
+        rows = rows * domain.min_dim // dim if needs_rows and most > columns else rows
+        dim = domain.min_dim + (dim - 1) * (domain.min_dim < USUAL_COLUMNS)
+        dim = min(dim, domain.max_dim or dim)
+        rows = min(rows, max(_WIDE_CELLS // dim, 2 * dim + 8 if needs_rows else 0, fewest % 24 + 2))
+    if not domain.leverage:  # only then can any row be replaced
+        rows = max(rows, 10 * (dim + 1) + rows % 10)
     ceiling = max(min(domain.max_rows or most_rows, most_rows), domain.min_rows)
     if rows > ceiling:
         rows = int(rng.integers(ceiling - ceiling // 3, ceiling + 1))
     if not domain.degenerate:
-        dim = max(1, min(dim, ceiling - 2))
+        dim = max(domain.min_dim, min(dim, ceiling - 2))
     floor = max(domain.min_rows, 1 if domain.degenerate else dim + 2)
     rows = max(rows, floor)
     if count is None:
         return rows, dim
-    while dim > 1 and not count(ceiling, dim):
-        dim //= 2
+    while dim > domain.min_dim and not count(ceiling, dim):
+        dim = max(dim // 2, domain.min_dim)
     while rows < ceiling and not count(rows, dim):
         rows = min(ceiling, rows + 1 + rows // 64)
     # Half the time, go to the fewest rows with this count, where the outliers' share is largest.
-    if rng.random() < 0.5:
+    if rng.random() < 0.5 and domain.leverage:
         while rows > floor and 0 < count(rows, dim) == count(rows - 1, dim):
             rows -= 1
     return rows, dim
@@ -105,7 +116,7 @@ def clean_sample(
     if setting.data is not None:
         rng = generator(setting.seed, recipe.size, recipe.variant)
         sample = own_data.subset(setting.data, shape[0], rng)
-        usable = not general or in_general_position(sample)
+        usable = not general or in_general_position(sample, ties=0)
         return sample if usable else own_data.without_ties(sample, setting.task.labels, rng)
     single = setting.precision == "float32"
     # Larger offsets would merge rows, or all of them, when the subject rounds its input.
@@ -119,6 +130,7 @@ def clean_sample(
             outliers=outliers,
             blur=not setting.domain.degenerate,
             noisy=general,
+            even=not setting.domain.leverage,
             largest_offset=largest_offset,
         )
         if not general or in_general_position(sample):
@@ -126,18 +138,18 @@ def clean_sample(
     return sample
 
 
-def in_general_position(sample: Sample) -> bool:
+def in_general_position(sample: Sample, *, ties: float = math.inf) -> bool:
     """Return whether no dim + 1 rows of X lie on one hyperplane.
 
-    All subsets are tried while there are few. With more, a handful of coincidences cannot come
-    near a breakdown point, so it is enough that nearly all values in each column differ.
+    All subsets are tried while there are few. With more, it is enough that the values in each
+    column differ, but for one in 64 and no more than `ties`. Our own families have none.
     """
     rows, dim = sample.X.shape
     if rows <= dim + 1 or (sample.y is not None and np.ptp(sample.y) == 0):
         return False
-    if math.comb(rows, dim + 1) > 2000:
-        ties = (np.diff(np.sort(sample.X, axis=0), axis=0) == 0).sum(axis=0)
-        return bool(ties.max() <= rows // 64)
+    if math.comb(rows, dim + 1) * max(1, dim / 12) ** 3 > 2000:
+        repeats = (np.diff(np.sort(sample.X, axis=0), axis=0) == 0).sum(axis=0)
+        return bool(repeats.max() <= min(rows // 64, ties))
     corners = sample.X[np.array(list(itertools.combinations(range(rows), dim + 1)))]
     edges = (corners[:, 1:] - corners[:, :1]) / np.maximum(np.ptp(sample.X, axis=0), 1e-300)
     return bool(np.linalg.svd(edges, compute_uv=False).min() > 1e-7)

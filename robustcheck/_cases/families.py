@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from robustcheck._arguments import blaming
-from robustcheck._measures.arithmetic import Array, snapped
+from robustcheck._measures.arithmetic import GRID, Array, snapped
 from robustcheck._measures.sample import Sample
 from robustcheck._registry import Registry
 from robustcheck._tasks.base import Task, member
@@ -193,13 +193,21 @@ def draw_clean(
     outliers: int = 0,
     blur: bool = False,
     noisy: bool = False,
+    even: bool = False,
     largest_offset: float = np.inf,
 ) -> Sample:
-    """Draw a clean sample. `blur` breaks ties and lost rank; `noisy` rules out an exact fit."""
+    """Draw a clean sample.
+
+    `blur` breaks ties and lost rank, `noisy` rules out an exact fit and any tie at all, and `even`
+    gives all rows about the same leverage.
+    """
     with blaming(f"The family {family.name}"):
         X = np.reshape(family.draw(rng, *shape, outliers), shape)
     if blur and "general" not in family.tags:
         X = X + rng.normal(size=shape) / 128
+    if even:
+        heights = (X.argsort(axis=0).argsort(axis=0) + rng.random(shape)) / len(X) * 2 - 1
+        X = np.sign(heights) * np.abs(heights) ** rng.choice([1, 1 / 4, 1 / 16])
     X = snapped(X)
     if task.labels == "real":
         X = np.column_stack([X, member(task.draw_labels)(X, rng, noisy=noisy or blur)])
@@ -208,7 +216,16 @@ def draw_clean(
         # A unit spread keeps these cases just inside the limits of the domain.
         deviations = np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
         X = snapped((X - X.mean(axis=0)) / deviations + rng.uniform(-1, 1, X.shape[1]))
+    if noisy:
+        X = _untied(X)
     table = (X + np.clip(offset, -largest_offset, largest_offset)) * scale
     if task.labels == "real":
         return Sample(table[:, :-1], table[:, -1])
     return Sample(table, task.draw_labels(X, rng, noisy=noisy) if task.draw_labels else None)
+
+
+def _untied(X: Array) -> Array:
+    """Move equal values in a column apart, by steps of the grid."""
+    order, steps = np.argsort(X, axis=0, kind="stable"), GRID * np.arange(len(X))[:, None]
+    apart = np.maximum.accumulate(np.take_along_axis(X, order, axis=0) - steps) + steps
+    return np.take_along_axis(apart, order.argsort(axis=0), axis=0)

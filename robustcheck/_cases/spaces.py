@@ -17,7 +17,7 @@ from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Spa
 from robustcheck._losses.tight import spell_out
 from robustcheck._measures.arithmetic import spread
 from robustcheck._measures.sample import Sample
-from robustcheck._subjects.domain import ORDINARY_DISTANCE
+from robustcheck._subjects.domain import far_end, most_replaced
 from robustcheck._tasks.base import member, unit_of
 
 # The total radius in spreads. Near 0 every estimator looks wrong by rounding alone.
@@ -29,9 +29,7 @@ _SPENT = (1, 1, 1, 1, 1, 1, 1 / 2, 0)
 
 def furthest(setting: Setting, unit: float) -> float:
     """Return how far from the centre the domain lets an outlier go."""
-    if not setting.domain.extreme:
-        return 0.96 * ORDINARY_DISTANCE * unit
-    return 2.0**900 if setting.precision == "float64" else 2.0**120
+    return 0.96 * far_end(setting.domain, setting.precision, unit) * unit
 
 
 def moved_space(
@@ -128,7 +126,7 @@ def unattacked_case(
     allowed = count(*shape)
     outliers = min(allowed, max(1, int(allowed * pick(_SPENT, recipe.split, MAX_LEVEL))))
     clean = clean_sample(recipe, setting, shape, outliers=outliers, general=general)
-    return plain_case(recipe, setting, clean), outliers
+    return plain_case(recipe, setting, clean), min(outliers, most_replaced(setting.domain, clean))
 
 
 def replaced_space(

@@ -1,44 +1,51 @@
 """Breakdown: the fit stays bounded however far the outliers go."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, number, one_of
+from robustcheck._arguments import InvalidArgument, number, one_of, rational
 from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import family_names, in_general_position
+from robustcheck._cases.families import is_tagged
+from robustcheck._cases.far import distance_of, ends, followed, nearer, rung
 from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, pick
-from robustcheck._cases.spaces import furthest, unattacked_case
+from robustcheck._cases.spaces import unattacked_case
 from robustcheck._claims.check import (
     Comparison,
     Context,
+    Judgement,
+    NotApplicable,
     compared,
     own_check,
+    within_the_fraction,
     worst,
 )
-from robustcheck._measures.arithmetic import Array, Lift, Number, spread
-from robustcheck._measures.sample import Sample, points, with_points
+from robustcheck._measures.arithmetic import Array, Lift, Number, rounded, spread
+from robustcheck._measures.sample import Sample, points, take
 from robustcheck._subjects.claim import Claim, Share
+from robustcheck._subjects.domain import Domain, far_end
 from robustcheck._tasks.base import Task, member, unit_of
 
-_RUNG = 1000
 _GROWTH = 10
 # A variance this far below the clean one, in some direction, is zero but for rounding.
 _COLLAPSE = 1e13
+_LONGEST = 1200
 
 
 @dataclass(frozen=True)
 class Breakdown(Claim):
     """The fit stays bounded however far a `fraction` of the rows goes.
 
-    It fails when the fit moves by more than `limit` standard deviations of the clean data, and
-    that move grew tenfold as the outliers went 1,000 times further; or when a covariance turns
-    singular. `where="y"` corrupts the labels only.
+    It fails when the fit has moved by more than `limit` standard deviations of the clean data,
+    and is still growing, with the outliers at the far end of the domain; or when a covariance is
+    singular. A move that levels off is a bounded bias, and passes. `where="y"` corrupts the labels
+    only.
     """
 
     fraction: Share
@@ -66,73 +73,124 @@ class Breakdown(Claim):
                 "use where='rows'."
             )
 
-
-def _nearer(case: Case) -> Case:
-    """Return the case one rung down. In regression only a label can carry a fit off to infinity."""
-    clean, table = points(case.clean), points(case.sample)
-    changed = table != clean
-    if case.task.labels == "real":
-        changed[:, :-1] = False
-    centre = np.median(clean, axis=0)
-    pulled = np.where(changed, centre + (table - centre) / _RUNG, table)
-    return replace(case, sample=with_points(case.sample, pulled))
+    def _fit_domain(self, domain: Domain) -> None:
+        share = 0.1 if callable(self.fraction) else float(self.fraction)
+        if domain.max_outlier is not None and domain.max_outlier < 2 * self.limit / share:
+            raise InvalidArgument(
+                f"max_outlier={domain.max_outlier:g} is too near to carry even the plain mean past "
+                f"limit={self.limit:g}; raise it to {2 * self.limit / share:g}, or lower the limit."
+            )
 
 
 def compared_cases(case: Case) -> list[Case]:
     """Return the clean case, the one with nearer outliers, and `case` itself."""
-    return [replace(case, sample=case.clean), _nearer(case), case]
+    return [replace(case, sample=case.clean), nearer(case), case]
 
 
-def _steepness(case: Case) -> float:
-    """Return how far the outliers lie in spreads; in regression, per spread that x lies out."""
-    gaps = np.abs(points(case.sample) - points(case.clean).mean(axis=0))[list(case.replaced)]
-    unit = unit_of(case.clean, case.task)
-    if case.task.labels != "real":
-        return float(gaps.max() / unit)
-    return float(gaps[:, -1].max() / max(gaps[:, :-1].max(), unit))
+def _completed(case: Case, context: Context) -> Case:
+    # Outliers among the clean rows can make a covariance collapse.
+    if not case.replaced or (case.task._variance and not distance_of(case)):
+        return case
+    return followed(case, context.subject.domain, context.subject.precision)
 
 
 def _spaces(context: Context, setting: Setting) -> list[Space]:
-    general = setting.task._general
-    labels_only = context.claim.where == "y"
+    task, domain = setting.task, setting.domain
+    general, most_columns = task._general, 32 if task._general else 128
 
-    def build(recipe: Recipe) -> list[Case]:
+    def build(recipe: Recipe, setting: Setting = setting) -> list[Case]:
         clean, outliers = unattacked_case(
-            recipe, setting, context.outliers, general=general, most_columns=12 if general else 32
+            recipe, setting, context.outliers, general=general, most_columns=most_columns
         )
         if not outliers:
             return []
-        unit = unit_of(clean.clean, setting.task)
-        # Past float32, past the square root of float64, and as far as the domain goes.
-        beyond = (1e20, 1e40, 1e160, np.inf) if setting.domain.extreme else ()
-        top = unit * pick((0.96e12, 0.96e12, 1e10, *beyond), recipe.strength, MAX_LEVEL)
-        top = min(top, furthest(setting, unit))
-        ladder = [with_outliers(clean, recipe.attack, outliers, top, labels_only=labels_only)]
-        # Near the largest count, a few clean rows that nearly share a hyperplane can steer an
-        # exact high-breakdown regression a long but bounded way. Low rungs would blame it.
-        spare = clean.clean.rows - 2 * outliers - clean.clean.dim - 1
-        lowest = 1e8 if setting.task.labels == "real" and spare < 4 else 5e3
-        while len(ladder) < 3 and _steepness(lower := _nearer(ladder[-1])) >= lowest:
-            ladder.append(lower)
-        if general and lowest > _steepness(ladder[0]) > _RUNG / 100 and spare < 4:
+        unit = unit_of(clean.clean, task)
+        end = pick(ends(domain, setting.precision, unit), recipe.strength, MAX_LEVEL)
+        labels_only = context.claim.where == "y"
+        case = with_outliers(
+            clean, recipe.attack, outliers, 0.96 * end * unit, labels_only=labels_only
+        )
+        if not case.replaced:
             return []
-        return ladder[::-1]
+        return list(
+            dict.fromkeys([_completed(case, context), followed(case, domain, setting.precision)])
+        )
 
-    families = family_names(setting, general=general)
-    spaces = [Space(families, outlier_attacks(setting.task.labels), build, 600)]
-    if "long" in families:
-        # Faults past a batch size need many rows, far outliers, and those in the right place.
-        far = ("far-cluster", "scatter", "ladder")
-        spaces.append(Space(("long",), far, lambda recipe: build(recipe)[-1:], 45))
+    def longest(recipe: Recipe) -> list[Case]:
+        """A fit to one batch gives way to as many outliers as can be, all in that batch."""
+        most = max(domain.min_rows, min(domain.max_rows or _LONGEST, _LONGEST))
+        rows = max(domain.min_rows, most - recipe.variant % 2)
+        exact = replace(setting, domain=replace(domain, min_rows=rows, max_rows=rows))
+        attack = far[recipe.variant % len(far)]
+        cases = build(replace(recipe, attack=attack, split=0), exact)
+        return [_gathered(case, recipe.attack) for case in cases]
+
+    families, far = family_names(setting, general=general), outlier_attacks(task.labels, "far")
+    adaptive = outlier_attacks(task.labels, "adaptive")  # they seek a large bias, not a far one
+    fixed = [name for name in outlier_attacks(task.labels) if name not in adaptive]
+    spaces = [Space(families, fixed, build, 540)]
+    if long := [name for name in families if is_tagged(name, "long")]:
+        spaces.append(Space(long[:1], ("first", "last", "middle", "strided"), longest, 45))
     return spaces
 
 
+def _gathered(case: Case, where: str) -> Case:
+    """Reorder the rows, so that the outliers come first, last, in the middle or at a stride."""
+    rows, count = case.clean.rows, len(case.replaced)
+    starts = {"first": 0, "last": rows - count, "middle": (rows - count) // 2}
+    places = np.arange(count) * (1 if where in starts else rows // count) + starts.get(where, 0)
+    order = np.empty(rows, int)
+    order[places] = case.replaced
+    order[np.delete(np.arange(rows), places)] = np.delete(np.arange(rows), case.replaced)
+    clean, sample = take(case.clean, order), take(case.sample, order)
+    return replace(case, clean=clean, sample=sample, replaced=tuple(places.tolist()))
+
+
 def _premise(case: Case, context: Context) -> bool:
-    if case.radius or not 0 < len(case.replaced) <= context.outliers(*case.clean.X.shape):
+    if not (case.replaced and within_the_fraction(case, context)):
         return False
     if context.claim.where == "y" and not np.array_equal(case.clean.X, case.sample.X):
         return False
-    return in_general_position(case.clean) if case.task._general else spread(case.clean.X) > 0
+    if not case.task._general:
+        return spread(case.clean.X) > 0
+    # Each tie among the clean rows can do the work of one more outlier.
+    spare = case.task.most_outliers(*case.clean.X.shape) - len(case.replaced)
+    return in_general_position(case.clean, ties=spare)
+
+
+def _may_be_steered(case: Case) -> bool:
+    """Return whether an exact high-breakdown regression may not have levelled off yet.
+
+    Near the largest count, a few clean rows that nearly share a hyperplane can steer it a long but
+    bounded way. Only a label that is very far out, per spread that x lies out, is past that.
+    """
+    spare = case.clean.rows - 2 * len(case.replaced) - case.clean.dim - 1
+    if case.task.labels != "real" or spare >= 4:
+        return False
+    gaps = np.abs(case.sample.X - case.clean.X.mean(axis=0))[list(case.replaced)]
+    return 10 < distance_of(case) / max(gaps.max() / unit_of(case.clean, case.task), 1) < 1e8
+
+
+def _hint(case: Case, context: Context) -> tuple[Case, str] | None:
+    """Return the case with one more clean row, if it has exactly the claimed share of outliers."""
+    fraction = context.claim.fraction
+    if callable(fraction) or case.share != rational(fraction):
+        return None
+    clean = points(case.clean)
+    row = np.median(clean, axis=0) + clean.std(axis=0) * np.sin(np.arange(clean.shape[1]) + 1) / 4
+    tables = [np.vstack([points(each), row]) for each in (case.clean, case.sample)]
+    longer = [Sample(t) if case.clean.y is None else Sample(t[:, :-1], t[:, -1]) for t in tables]
+    words = (
+        f"this takes exactly {float(fraction):.4g} of the rows, and passes with one more clean "
+        "row; textbooks name the share that breaks an estimator, so for their figure claim a "
+        "little less"
+    )
+    return replace(case, clean=longer[0], sample=longer[1]), words
+
+
+def _not_tried(context: Context) -> Iterator[str]:
+    if not context.subject.domain.leverage:
+        yield "without leverage, each design takes only as many outliers as the domain allows it"
 
 
 def _allowed_move(
@@ -146,32 +204,47 @@ def _allowed_variance(variance: Callable[..., Number], end: Any, axis: Array, li
     return max(variance(end, axis, lift), 0) * _COLLAPSE
 
 
+def _is_singular(case: Case, model: Any) -> bool:
+    variance, thinnest = member(case.task._variance), member(case.task._thinnest)(case.clean, model)
+    widest = max(variance(model, axis, rounded) for axis in np.diag(1 / case.clean.X.std(axis=0)))
+    return bool(variance(model, thinnest, rounded) * _COLLAPSE <= widest)
+
+
 def _collapse(case: Case, start: Any, end: Any, context: Context) -> Comparison:
     """Compare the variances of two fits along the thinnest axis of the second."""
     variance, axis = member(case.task._variance), member(case.task._thinnest)(case.clean, end)
-    after = float(variance(end, axis, context.lift))
+    after, whose, what = float(variance(end, axis, context.lift)), "fit's", "turned singular"
+    if _is_singular(case, start):
+        start, whose, what = case.task.plain_fit(case.clean), "rows'", "is singular on them too"
     return compared(
         context,
-        "the clean fit's variance in one direction",
+        f"the clean {whose} variance in one direction",
         partial(variance, start, axis),
         partial(_allowed_variance, variance, end, axis),
-        f"the covariance turned singular: with outliers that variance is {after:.3g}",
+        f"the covariance {what}: with outliers that variance is {after:.3g}",
     )
 
 
-def _judge(case: Case, models: Sequence[Any], context: Context) -> Comparison:
-    (start, near, far), move = models, member(case.task.move)
+def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
+    (start, near, far), move, distance = models, member(case.task.move), distance_of(case)
     before = float(move(case.clean, start, near, context.lift))
     bounded = compared(
         context,
         "move in standard deviations",
         partial(move, case.clean, start, far),
         partial(_allowed_move, move, case.clean, start, near, context.claim.limit),
-        f"it moved {before:.3g} with the outliers {_RUNG:,} times nearer",
+        f"the outliers were followed to {distance:.2g} spreads, and it moved {before:.3g} with "
+        f"them {rung(distance):,.6g} times nearer",
     )
-    if case.task._variance is None or bounded.violated:
-        return bounded
-    return worst([bounded, _collapse(case, start, far, context)])
+    if bounded.violated:
+        steered = NotApplicable("so many outliers, so near, may steer even an exact fit that far")
+        return steered if _may_be_steered(case) else bounded
+    size = max(before, bounded.observed.lower)
+    end = far_end(context.subject.domain, context.subject.precision, 1)
+    words = f"with outliers followed to {end:.2g} spreads, its largest bias was {size:.3g}"
+    words += " standard deviations"
+    collapse = [_collapse(case, start, far, context)] if case.task._variance else []
+    return replace(worst([bounded, *collapse]), remark=(size, words))
 
 
 BREAKDOWN = own_check(
@@ -183,6 +256,9 @@ BREAKDOWN = own_check(
     _spaces=_spaces,
     _premise=_premise,
     _fits=lambda case, context: compared_cases(case),
+    _completed=_completed,
+    _hint=_hint,
+    _not_tried=_not_tried,
     judge=_judge,
 )
 PROMISED = (Breakdown,)

@@ -55,6 +55,7 @@ class Comparison:
     note: str = ""
     formula: "partial[Any] | None" = None
     bound: "partial[Any] | None" = None
+    remark: tuple[float, str] | None = None  # a pass reports the one with the largest number
 
     @property
     def violated(self) -> bool:
@@ -177,6 +178,12 @@ class Check:
     _applies: Callable[[Subject, Any], bool] = lambda subject, claim: True
     # What a case must satisfy, beyond its coupling and the domain, for the statement to bind.
     _premise: Callable[[Case, Context], bool] = within_the_fraction
+    # A case as it is judged, where a stored or reduced one may stop short of that.
+    _completed: Callable[[Case, Context], Case] = lambda case, context: case
+    # For a failure: a milder case, and what to say if that one passes.
+    _hint: Callable[[Case, Context], tuple[Case, str] | None] = lambda case, context: None
+    # Sentences for the report, on what lies within the claim and is left out.
+    _not_tried: Callable[[Context], Iterable[str]] = lambda context: ()
     # The judge gets one model for each of these.
     _fits: Callable[[Case, Context], Sequence[Case | Fit]] = lambda case, context: [case]
     # For a statement about sampled data: the same experiment on a fresh sample from this seed.

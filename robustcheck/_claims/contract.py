@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from robustcheck._cases.case import Case
+from robustcheck._cases.degenerate import degenerate_space
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._claims import robust_erm
 from robustcheck._claims.check import Check, Context, own_check
@@ -26,13 +27,19 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         return claimed
     # The claim fits these cases too, so they cost nothing more.
     shorter = [replace(space, fits=space.fits // 3) for space in claimed]
-    return [*robust_erm.spaces(context, setting, fits=120), *shorter]
+    spaces = [*robust_erm.spaces(context, setting, fits=120), *shorter]
+    if setting.domain.degenerate and setting.data is None:
+        # Even the quick profile meets each kind twice.
+        spaces.append(degenerate_space(setting, fits=64))
+    return spaces
 
 
 def _premise(case: Case, context: Context) -> bool:
     if not calling_claim(context.subject):
         if case.averaged or case.details:
             return False
+        if not (case.radius or case.replaced):
+            return True
         if case.radius:
             return not case.replaced and case.norm in robust_erm.declared(context).norms
     return any(check._premise(case, its) for check, its in _claimed(context))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from robustcheck._arguments import InvalidArgument
+from robustcheck._audit import with_seen_refusals
 from robustcheck._cli.subjects import Target
 from robustcheck._formats.python_source import Source, Unwritable, is_name
 from robustcheck._formats.subject_source import subject_lines
@@ -30,7 +31,9 @@ def gate_file(target: Target, task: str | None, claims: Sequence[str], output: P
         raise InvalidArgument("Leave out the claim that names a function, and add it by hand.")
     else:
         fit = _fit(source, f"{module}.{name}", found, target)
-        lines = subject_lines(source, subject, fit, suggested=task_of(subject)._first_claims)
+        lines = subject_lines(
+            source, with_seen_refusals(subject), fit, suggested=task_of(subject)._first_claims
+        )
     return "\n".join(
         [
             '"""What the estimator promises. Run `pytest` on this folder to hold it to that."""',

@@ -13,6 +13,7 @@ from typing import Any
 from robustcheck._adapters.calling import is_estimator
 from robustcheck._adapters.for_statsmodels import model_class
 from robustcheck._arguments import InvalidArgument, one_of
+from robustcheck._cases.far import holding
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._formats.declarations import parse_claim, parse_value
 from robustcheck._registry import load_entry_points
@@ -50,7 +51,10 @@ class Target:
             values = _pairs("--domain", domain.split(","))
             known = [field.name for field in fields(Domain)]
             names = [one_of("--domain", key.replace("-", "_"), known) for key in values]
-            changes["domain"] = Domain(**dict(zip(names, values.values(), strict=True)))
+            limits = dict(zip(names, values.values(), strict=True))
+            if isinstance(limits.get("refuses"), str):
+                limits["refuses"] = tuple(filter(None, limits["refuses"].split("+")))
+            changes["domain"] = Domain(**limits)
         if isinstance(found, Subject):
             if task not in (None, found.task):
                 raise InvalidArgument(
@@ -73,7 +77,7 @@ class Target:
             task=example._case.task.name,
             name=self.name,
             claims=parsed,
-            domain=Domain(min_rows=1, extreme=True),
+            domain=holding(example._case),
             **example._settings,
         )
 

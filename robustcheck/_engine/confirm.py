@@ -1,10 +1,9 @@
 """Turns a suspicion into a certificate, or drops it."""
 
 import contextlib
-import itertools
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +30,7 @@ class Confirmer:
     seed: int
     confirmations: int = 0
     statistical: bool = False  # whether any case was settled by counting successes
+    _unlucky: list[int] = field(default_factory=list)  # seeds on which the last suspect failed
 
     @property
     def _promised(self) -> float:
@@ -51,9 +51,22 @@ class Confirmer:
         """Reduce `suspect` until `deadline`, and confirm the small case or else the original."""
         small = self._reduce(suspect, deadline) if self.examiner.check._reducible else suspect
         confirmed = self.confirm(small)
-        if small is suspect or confirmed.status in (Status.VIOLATED, Status.BROKEN):
-            return confirmed
-        return self.confirm(suspect)
+        if small is not suspect and confirmed.status not in (Status.VIOLATED, Status.BROKEN):
+            confirmed = self.confirm(suspect)
+        return self._with_hint(confirmed)
+
+    def _with_hint(self, finding: Finding) -> Finding:
+        examiner = self.examiner
+        if finding.status is Status.VIOLATED and finding.evidence == "exact":
+            hint = examiner.check._hint(finding.case, examiner.context)
+            with contextlib.suppress(OutOfTime):
+                if (
+                    hint
+                    and examiner.admits(hint[0])
+                    and examiner.examine(hint[0]).status is Status.HELD
+                ):
+                    return replace(finding, message=hint[1])
+        return finding
 
     def confirm(self, suspect: Finding) -> Finding:
         """Recheck a violation without rounding, and on fresh seeds unless success is certain."""
@@ -93,6 +106,12 @@ class Confirmer:
         failures = [trial for trial in trials if trial.status is Status.VIOLATED]
         varies = not all(_same(trial, suspect) for trial in trials)
         self.statistical |= varies
+        self._unlucky = [trial.case.seed for trial in failures[:4]]
+        if varies:
+            # The run that raised the suspicion counts too, or a report could hide it.
+            first = int(stream == "screen")
+            self.examiner.repeats[False] += len(failures) + first
+            self.examiner.repeats[True] += len(trials) - len(failures)
         if not refuted:
             if not varies:
                 return trials[-1]  # the suspicion was rounding
@@ -113,7 +132,7 @@ class Confirmer:
         # Reducing drifts towards the boundary, so hold on to a clear part of the margin.
         margin = min(2, 1 + (suspect.comparison.ratio - 1) / 4) if suspect.comparison else 0
         # Likewise for a random estimator, it drifts towards cases that fail only by luck.
-        others = 3 if suspect.evidence == "statistical" else 0
+        others = self._unlucky[1:] if suspect.evidence == "statistical" else []
         best = suspect
 
         def still_fails(case: Case) -> bool | None:
@@ -121,7 +140,7 @@ class Confirmer:
             findings = []
             if time.monotonic() >= deadline:
                 return None
-            for each in [case, *itertools.islice(self._repeats(case, "reduce"), others)]:
+            for each in [case, *(self.examiner.check._repeat(case, seed) for seed in others)]:
                 finding = self.examiner.examine(each)
                 if finding.kind == "hang":
                     return None

@@ -3,16 +3,18 @@
 import enum
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from robustcheck._attacks.attack import Feedback
-from robustcheck._cases.case import Case, is_coupled, is_weighted
+from robustcheck._cases.case import Case, is_coupled, is_weighted, told_fractions
 from robustcheck._claims.check import Check, Comparison, Context, Fit, NotApplicable
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import precise
-from robustcheck._subjects.domain import contains, is_degenerate
+from robustcheck._subjects.domain import contains, excused
+from robustcheck._tasks.degeneracy import degeneracies
 
 
 class Status(enum.Enum):
@@ -38,6 +40,7 @@ class Finding:
     models: tuple[Any, ...] = ()
     warnings: tuple[str, ...] = ()
     evidence: str = "exact"
+    refused: tuple[str, ...] = ()  # the kinds of degenerate data that excuse a refusal
 
 
 class OutOfTime(Exception):
@@ -52,6 +55,7 @@ class Examiner:
     context: Context
     worker: Worker
     last_call: float = math.inf  # no fit starts after this value of time.monotonic()
+    repeats: Counter[bool] = field(default_factory=Counter)  # runs on other seeds, by success
     _seen: set[object] = field(default_factory=set)
 
     @property
@@ -65,14 +69,25 @@ class Examiner:
             return False
         if is_weighted(case) and "sample_weight" not in self.worker.keywords:
             return False
-        return contains(subject.domain, case.clean, case.sample, case.task)
+        return contains(subject.domain, case.clean, case.sample, case.task, len(case.replaced))
 
     def admits(self, case: Case) -> bool:
         """Return whether a failure on `case` would count against the subject."""
+        case = self.check._completed(case, self.context)
         return self.suits(case) and self.check._premise(case, self.context) and is_coupled(case)
 
     def examine(self, case: Case) -> Finding:
         """Fit and judge in floats. A violation found here is a suspicion until it is rechecked."""
+        case = self.check._completed(case, self.context)
+        finding = self._examine(case)
+        if finding.kind and "fraction" in self.worker.keywords and len(told_fractions(case)) > 1:
+            # No float gives this count whichever way the subject rounds, so it may try both.
+            other = self._examine(replace(case, rounded_down=True))
+            return finding if other.kind else replace(other, case=case)
+        return finding
+
+    def _examine(self, case: Case) -> Finding:
+        domain = self.context.subject.domain
         models: list[Any] = []
         warned: dict[str, None] = {}
         for each in self.check._fits(case, self.context):
@@ -87,10 +102,12 @@ class Examiner:
             self._seen.add(self.worker.key(each))
             outcome = self.worker.fit(each)
             warned |= dict.fromkeys(outcome.warnings)
-            if outcome.refusal and is_degenerate(each.sample, case.task):
-                return Finding(case, Status.REFUSED, message=outcome.message)
+            if outcome.refusal and (kinds := excused(domain, each.sample, case.task)):
+                return Finding(case, Status.REFUSED, message=outcome.message, refused=kinds)
             if outcome.model is None:
                 message = outcome.message
+                if outcome.refusal and (kinds := tuple(degeneracies(each.sample, case.task))):
+                    message += f"; to allow that, add one of {kinds} to the Domain's refuses"
                 if each.sample != case.sample:
                     which = "clean" if each.sample == case.clean else "related"
                     message = f"on the {which} sample, {message}"

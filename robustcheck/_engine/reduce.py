@@ -13,8 +13,8 @@ import numpy as np
 from robustcheck._cases.case import Case
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses, points, take, with_points
-from robustcheck._subjects.domain import is_degenerate
 from robustcheck._tasks.base import unit_of
+from robustcheck._tasks.degeneracy import is_degenerate
 
 Count: TypeAlias = Callable[[int, int], int]
 _CELLS_AN_ATTEMPT = 8000  # a large case that will not shrink should not take minutes to say so

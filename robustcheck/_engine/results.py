@@ -1,9 +1,11 @@
 """The result of one check."""
 
 import enum
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from robustcheck._engine.coverage import Coverage, Refusal, joined, merged
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._subjects.claim import Claim
 
@@ -44,6 +46,13 @@ class Result:
         The baseline's entries for this check that still fail, and that no longer do.
     expected
         Whether it failed only in ways that the baseline lists.
+    covered
+        The `rows`, `columns` and `outliers` of the decided cases, each as the fewest and the most;
+        the largest `share` of outliers; and the names of the kinds of `data` and the `attacks`.
+    refusals
+        For each set of `kinds` of degenerate data that was refused, the `cases` and a `message`.
+    failed_runs
+        How many runs failed, and of how many, where a suspected failure was run on other seeds.
     """
 
     check: str
@@ -61,6 +70,9 @@ class Result:
     known: tuple[str, ...] = ()
     fixed: tuple[str, ...] = ()
     expected: bool = False
+    covered: Coverage | None = None
+    refusals: tuple[Refusal, ...] = ()
+    failed_runs: tuple[int, int] = (0, 0)
 
     @property
     def ok(self) -> bool:
@@ -85,4 +97,10 @@ def combine(results: Sequence[Result]) -> Result:
         undecided=sum(each.undecided for each in results),
         refused=sum(each.refused for each in results),
         closest=max(ratios, default=None),
+        covered=functools.reduce(joined, (each.covered for each in results)),
+        refusals=merged(refusal for each in results for refusal in each.refusals),
+        failed_runs=(
+            sum(each.failed_runs[0] for each in results),
+            sum(each.failed_runs[1] for each in results),
+        ),
     )

@@ -14,6 +14,7 @@ from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.attack import Feedback
 from robustcheck._cases.attacking import each_in_turn
 from robustcheck._cases.case import Case
+from robustcheck._cases.clean import USUAL_COLUMNS
 from robustcheck._cases.own_data import SEARCH_CELLS
 from robustcheck._cases.recipes import Recipe, Setting, Space, by_origin, sweep
 from robustcheck._claims.check import Check, Context
@@ -29,6 +30,7 @@ from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.baseline import failure_key
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._settings import PROFILES
+from robustcheck._subjects.domain import at_any_scale
 from robustcheck._subjects.subject import task_of
 
 _SWEPT = 0.8  # the share of a claim's budget that goes to the sweep
@@ -182,7 +184,7 @@ def _admitting(context: Context, options: Options) -> Context:
     """Widen the domain to the user's own data, which is ordinary whatever its scale."""
     if options.data is None:
         return context
-    domain = replace(context.subject.domain, extreme=True)
+    domain = at_any_scale(context.subject.domain)
     return replace(context, subject=replace(context.subject, domain=domain))
 
 
@@ -200,11 +202,17 @@ def _spaces(
     )
     for whole in check._spaces(context, setting):
         for space in by_origin(whole):
-            yield space, math.ceil(space.fits * effort)
+            yield space, _budget(space, effort, subject.domain.min_dim)
     large = options.data is not None and options.data.X.size > SEARCH_CELLS
     if large and check._kind in ("contract", "claim"):
         for space in check._spaces(context, replace(setting, whole=True))[:1]:
             yield space, math.ceil(_WHOLE_DATA_FITS * effort)
+
+
+def _budget(space: Space, effort: float, fewest_columns: int) -> int:
+    """Return the fits for a space. Very wide cases are fewer, but every attack has its turn."""
+    usual = math.ceil(space.fits * effort)
+    return min(usual, max(usual * USUAL_COLUMNS // fewest_columns, 4 * len(space.attacks)))
 
 
 def _small_spaces(

@@ -13,24 +13,39 @@ from itertools import islice
 # One check's share of the run's false-alarm budget of 1e-6. A fixed share covers a run of 1,000
 # checks, and a verdict then does not depend on which other checks were selected.
 CHECK_LEVEL = 1e-9
-MOST_TRIALS = 600
-_ALTERNATIVES = (0, 3 / 8, 3 / 4)
+_FEWEST_TRIALS, _MOST_TRIALS = 600, 20_000
+
+
+def _alternatives(promised: float) -> list[float]:
+    """Return success rates to test against: poor ones, and twice and four times the failures."""
+    multiples = (1 - times * (1 - promised) for times in (2, 4))
+    return [0, 3 / 8 * promised, 3 / 4 * promised, *(rate for rate in multiples if rate > 0)]
 
 
 def evidence(successes: int, failures: int, promised: float) -> float:
     """Return the evidence against a success probability of `promised`, which is below 1."""
-    terms = (
-        math.exp(
-            min(700, successes * math.log(share or 1) + failures * _log_ratio(share, promised))
-        )
-        for share in _ALTERNATIVES
-        if share or not successes
+    rates = _alternatives(promised)
+    logs = (
+        successes * math.log(rate / promised or 1)
+        + failures * math.log((1 - rate) / (1 - promised))
+        for rate in rates
+        if rate or not successes
     )
-    return sum(terms) / len(_ALTERNATIVES)
+    return sum(math.exp(min(700, log)) for log in logs) / len(rates)
 
 
-def _log_ratio(share: float, promised: float) -> float:
-    return math.log((1 - share * promised) / (1 - promised))
+def trials_needed(promised: float) -> float:
+    """Return three times the mean number of trials that refute twice the promised failure rate."""
+    rate = 1 - promised
+    if 2 * rate >= 1:
+        return 0
+    divergence = 2 * rate * math.log(2) + (1 - 2 * rate) * math.log((1 - 2 * rate) / promised)
+    return 3 * math.log(10 / CHECK_LEVEL) / divergence
+
+
+def most_trials(promised: float) -> int:
+    """Return the number of trials after which a test gives up."""
+    return int(min(max(trials_needed(promised), _FEWEST_TRIALS), _MOST_TRIALS))
 
 
 def confirmation_level(earlier: int) -> float:
@@ -43,7 +58,7 @@ def refutes(
 ) -> bool | None:
     """Return True if the outcomes refute the claim, False if they favour it, or else None."""
     successes = 0
-    for trials, success in enumerate(islice(outcomes, MOST_TRIALS), start=1):
+    for trials, success in enumerate(islice(outcomes, most_trials(promised)), start=1):
         successes += success
         against = evidence(successes, trials - successes, promised)
         if against >= 1 / level:

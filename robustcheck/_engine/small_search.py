@@ -23,7 +23,8 @@ _FITS = 200
 def small_domain(domain: Domain) -> Domain:
     """Return the part of `domain` whose samples can be read at a glance, or the nearest to it."""
     rows = max(domain.min_rows, min(domain.max_rows or _ROWS, _ROWS))
-    return replace(domain, max_rows=rows, max_dim=min(domain.max_dim or _COLUMNS, _COLUMNS))
+    dim = max(domain.min_dim, min(domain.max_dim or _COLUMNS, _COLUMNS))
+    return replace(domain, max_rows=rows, max_dim=dim)
 
 
 def smaller_failure(

@@ -1,14 +1,16 @@
 """Counts what the cases of one check showed, and draws the verdict."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from robustcheck._adapters.calling import overridden_defaults
 from robustcheck._arguments import count
-from robustcheck._cases.case import keywords
+from robustcheck._cases.case import Case, keywords
+from robustcheck._engine.coverage import Coverage, Refusal, coverage_of, joined, merged
 from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result, Verdict
+from robustcheck._engine.sequential import most_trials, trials_needed
 from robustcheck._formats.baseline import Known
 from robustcheck._formats.counterexample import SETTINGS, Counterexample
 from robustcheck._subjects.subject import calling_claim
@@ -27,6 +29,10 @@ class Tally:
     notes: list[str] = field(default_factory=list)
     closest: float | None = None
     counterexample: Counterexample | None = None
+    covered: Coverage | None = None
+    refusals: list[Refusal] = field(default_factory=list)
+    remark: tuple[float, str] | None = None
+    capped: tuple[int, int, int] | None = None  # the most rows on which it was, asked, and allowed
 
     def add(self, finding: Finding) -> None:
         """Count a finding that fails nothing."""
@@ -35,6 +41,39 @@ class Tally:
         self.reasons.setdefault(finding.status, "a ValueError" if hidden else finding.message)
         if finding.comparison is not None:
             self.closest = max(self.closest or 0, finding.comparison.ratio)
+            self.remark = max(filter(None, [self.remark, finding.comparison.remark]), default=None)
+        if finding.status is Status.REFUSED:
+            self.refusals.append(
+                Refusal(finding.refused, 1, "a ValueError" if hidden else finding.message)
+            )
+        elif finding.status in (Status.HELD, Status.VIOLATED):
+            self._cover(finding.case)
+
+    def _cover(self, case: Case) -> None:
+        self.covered = joined(self.covered, coverage_of(case))
+        claim, shape = self.examiner.context.claim, case.sample.X.shape
+        if claim and (asked := claim._asked(*shape)) > (
+            most := max(case.task.most_outliers(*shape), 0)
+        ):
+            self.capped = max(self.capped or (0, 0, 0), (shape[0], asked, most))
+
+    def _limits(self) -> Iterator[str]:
+        """Yield what qualifies a pass."""
+        check, context = self.examiner.check, self.examiner.context
+        if self.remark:
+            yield self.remark[1]
+        if self.capped:
+            rows, asked, most = self.capped
+            yield (
+                f"capped where no estimator could tell outliers from the rest, as at {most} of "
+                f"{count(rows, 'row')} in place of {asked}"
+            )
+        if getattr(context.claim, "fraction", 0) and self.covered and not self.covered.share:
+            yield "not tried: outliers, since the claim allowed none on these shapes"
+        success = context.subject.success or 1
+        if success < 1 and trials_needed(success) > 2 * most_trials(success):
+            yield f"a failure rate just twice the promised {1 - success:.2g} is too rare to confirm"
+        yield from check._not_tried(context)
 
     def fail(self, finding: Finding, found_at: tuple[int, int]) -> None:
         """Count a confirmed failure, which was first seen on a sample of shape `found_at`."""
@@ -85,6 +124,7 @@ class Tally:
                 "--param or functools.partial"
                 for name, default in self._overridden().items()
             ]
+            notes += self._limits()
         statistical |= check._redraw is not None
         if self.out_of_time and example is None:
             fits = self.examiner.fits
@@ -133,6 +173,9 @@ class Tally:
             known=tuple(map(str, failing)),
             fixed=tuple(map(str, fixed)),
             expected=expected,
+            covered=self.covered,
+            refusals=merged(self.refusals),
+            failed_runs=(self.examiner.repeats[False], self.examiner.repeats.total()),
         )
 
     def _overridden(self) -> dict[str, float]:

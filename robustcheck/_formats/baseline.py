@@ -18,7 +18,7 @@ from robustcheck._formats.counterexample import Counterexample
 from robustcheck._losses.labels import measured_columns
 from robustcheck._measures.arithmetic import spread
 from robustcheck._registry import Unregistered
-from robustcheck._subjects.domain import is_degenerate
+from robustcheck._tasks.degeneracy import is_degenerate
 
 VERSION = 1
 INPUTS = ("degenerate", "offset", "rescaled", "large", "ordinary")

@@ -23,6 +23,7 @@ from robustcheck._subjects.claim import Claim
 from robustcheck._tasks.base import TASKS
 
 VERSION = 1
+_NOT_OF_THE_CASE = ("clean", "sample", "form", "rounded_down")  # stored apart, or for one fit
 # What a replay needs to know of a subject that it is handed as a bare estimator.
 SETTINGS = ("intercept", "precision", "timeout", "success")
 
@@ -111,7 +112,7 @@ def to_json(example: Counterexample) -> dict[str, Any]:
         "evidence": example.evidence,
         "warnings": list(example.warnings),
         "found_at": list(example._found_at),
-        "case": {k: v for k, v in vars(case).items() if k not in ("clean", "sample", "form")}
+        "case": {k: v for k, v in vars(case).items() if k not in _NOT_OF_THE_CASE}
         | {
             "task": case.task.name,
             "norm": json_number(case.norm),

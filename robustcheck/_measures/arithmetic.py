@@ -20,6 +20,7 @@ Lift: TypeAlias = Callable[[Any], Any]
 
 # A product of two float64 values spans at most 4,196 bits, so sums of products are exact.
 _BITS = 4400
+GRID = 2.0**-16
 
 
 @dataclass(frozen=True)
@@ -113,4 +114,4 @@ def scale_of(table: Array) -> float:
 
 def snapped(values: Array) -> Array:
     """Round to a binary grid on which moves, offsets and power-of-two scales round nothing."""
-    return np.round(values * 2.0**16) / 2.0**16 + 0.0  # adding 0.0 turns -0.0 into 0.0
+    return np.round(values / GRID) * GRID + 0.0  # adding 0.0 turns -0.0 into 0.0

@@ -24,6 +24,8 @@ def result(of: Result) -> dict[str, Any]:
         "verdict": str(of.verdict),
         "closest": counterexample.json_number(of.closest),
         "counterexample": example,
+        "covered": of.covered and vars(of.covered),
+        "refusals": list(map(vars, of.refusals)),
     }
 
 

@@ -3,11 +3,13 @@
 import math
 import textwrap
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from robustcheck._arguments import count, kept, printable
 from robustcheck._cases.case import Case, Question, is_weighted
+from robustcheck._engine.coverage import merged, refused_kinds
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._formats.declarations import describe
 from robustcheck._measures.sample import masses, points
@@ -37,14 +39,32 @@ def coverage(result: Result) -> str:
         value = "unbounded" if result.closest == math.inf else f"{result.closest:.4g}"
         line = f"{CHECKS[result.check].statement}: {value} at worst in {cases}"
     elif result.verdict is Verdict.PASSED:
-        line = f"no violation in {cases} {counts}"
+        failed, runs = result.failed_runs
+        line = f"no {'confirmed ' if failed else ''}violation in {cases} {counts}"
         if result.closest is not None and result.kind == "claim":
             line += f", closest {result.closest:.3g} of the bound"
         if result.evidence == "statistical":
             line += "; a case counts as held if it fails no more often than the subject may"
+        if failed:
+            line += f"; on suspect cases it failed {failed:,} of {count(runs, 'run')}"
+        if result.covered and result.kind != "theorem":
+            line += f"; covered {result.covered}"
     else:
         line = ""
-    return printable("; ".join(filter(None, [line, result.note, *baseline])))
+    parts = [line, result.note, *_refusals(result), *baseline]
+    return printable("; ".join(filter(None, parts)))
+
+
+def _refusals(result: Result) -> list[str]:
+    """List the refusals under the few kinds that explain them."""
+    if result.kind not in ("contract", "claim"):
+        return []
+    kinds = refused_kinds(result.refusals)
+    grouped = merged(
+        replace(each, kinds=tuple(kind for kind in kinds if kind in each.kinds)[:1])
+        for each in sorted(result.refusals, key=lambda each: len(each.kinds))
+    )
+    return [f"refused {count(r.cases, 'case')} of {r.kinds[0]}: {r.message}" for r in grouped]
 
 
 def title(result: Result) -> str:

@@ -14,6 +14,7 @@ from robustcheck._arguments import (
     rational,
 )
 from robustcheck._registry import Registry
+from robustcheck._subjects.domain import Domain
 from robustcheck._tasks.base import TASKS, Task, lacking
 
 Share: TypeAlias = float | Fraction | Callable[[int, int], int]
@@ -73,16 +74,29 @@ class Claim:
     def _fit_keywords(self, keywords: frozenset[str]) -> None:
         """Raise if the claim needs a keyword that the fit does not name."""
 
+    def _fit_domain(self, domain: Domain) -> None:
+        """Raise if nothing within `domain` could fail the claim."""
+
     def _count(self, rows: int, dim: int, task: Task) -> int:
         """Return the most rows that may be replaced."""
+        return max(0, min(self._asked(rows, dim), task.most_outliers(rows, dim)))
+
+    def _asked(self, rows: int, dim: int) -> int:
+        """Return the count that `fraction` gives. Formulas go negative on small samples."""
         fraction: Share = getattr(self, "fraction", 0)
-        if callable(fraction):
+        if not callable(fraction):
+            return math.floor(rational(fraction) * rows)
+
+        def value(rows: int) -> float:
             name = f"fraction({rows}, {dim})"
-            # Formulas such as (rows - dim - 1) // 2 go negative on small samples.
-            count = math.floor(number(name, evaluate(name, fraction, rows, dim)))
-        else:
-            count = math.floor(rational(fraction) * rows)
-        return max(0, min(count, task.most_outliers(rows, dim)))
+            return number(name, evaluate(name, fraction, rows, dim))
+
+        if 0 < (count := value(rows)) < 1 and 0 < value(10**6) < 1:
+            raise InvalidArgument(
+                f"fraction({rows}, {dim}) is {count:g}, a share, but a function must return a "
+                "count of rows; multiply by the rows, or pass the share as a number."
+            )
+        return math.floor(count)
 
     def _evaluated(self, case: Any) -> Self:
         """Return the claim with each function replaced by its value on `case`, for a file."""

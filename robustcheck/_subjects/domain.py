@@ -1,31 +1,48 @@
 """The data on which an estimator makes its promises."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import flag, integer
+from robustcheck._arguments import flag, integer, number, one_of
 from robustcheck._losses.labels import measured_columns
-from robustcheck._measures.arithmetic import spread
+from robustcheck._measures.arithmetic import scale_of
 from robustcheck._measures.sample import Sample
 from robustcheck._tasks.base import Task
+from robustcheck._tasks.degeneracy import DEGENERACIES, degeneracies, is_degenerate
 
 ORDINARY_SCALE = 1e4
 ORDINARY_OFFSET = 1e4
 ORDINARY_DISTANCE = 1e12
+# Least absolute deviations withstands k replaced labels while k hat diagonals sum to under a half.
+_LEVERAGE = 0.45
 
 
 @dataclass(frozen=True, kw_only=True)
 class Domain:
     """The data on which a subject makes its promises. Nothing outside it can fail the subject.
 
-    Ordinary data has scales from 1e-4 to 1e4, offsets up to 1e4 spreads and outliers up to 1e12
-    spreads. `extreme=True` adds scales of 2^-90 and 2^90, offsets of 2^33 and outliers of 2^900,
-    as far as the subject's precision can hold them.
-
-    Degenerate data has a constant column, a column in which half the values tie, deficient rank,
-    one class, or at most dim + 1 rows. There a ValueError is a refusal and no failure.
-    `degenerate=False` leaves such data out altogether.
+    Parameters
+    ----------
+    min_rows, max_rows, min_dim, max_dim
+        Limits on the rows and the columns.
+    degenerate
+        Whether it has degenerate data: "few-rows" (at most dim + 1), "flat-labels" (one class
+        too), a "constant" feature, "ties" in half of a column's rows or weight, deficient "rank".
+    refuses
+        The kinds of degenerate data on which a ValueError is a refusal and no failure. None means
+        all of them.
+    extreme
+        Ordinary data has scales from 1e-4 to 1e4, offsets up to 1e4 spreads and outliers up to
+        1e12 spreads. This adds scales of 2^-90 and 2^90, offsets of 2^33 and outliers of 2^900, as
+        far as the subject's precision can hold them.
+    max_outlier
+        How many spreads from the centre an outlier may lie, in place of those limits.
+    leverage
+        False admits only designs on which exact least absolute deviations provably withstands the
+        replaced labels: their count times the largest diagonal of the hat matrix is at most 0.45.
     """
 
     min_rows: int = 3
@@ -33,52 +50,79 @@ class Domain:
     max_dim: int | None = None
     degenerate: bool = True
     extreme: bool = False
+    min_dim: int = 1
+    max_outlier: float | None = None
+    leverage: bool = True
+    refuses: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "min_rows", integer("min_rows", self.min_rows, at_least=1))
-        if self.max_rows is not None:
-            rows = integer("max_rows", self.max_rows, at_least=self.min_rows)
-            object.__setattr__(self, "max_rows", rows)
-        if self.max_dim is not None:
-            object.__setattr__(self, "max_dim", integer("max_dim", self.max_dim, at_least=1))
-        flag("degenerate", self.degenerate)
-        flag("extreme", self.extreme)
+        for fewest, most in (("min_rows", "max_rows"), ("min_dim", "max_dim")):
+            vars(self)[fewest] = floor = integer(fewest, getattr(self, fewest), at_least=1)
+            if getattr(self, most) is not None:
+                vars(self)[most] = integer(most, getattr(self, most), at_least=floor)
+        for name in ("degenerate", "extreme", "leverage"):
+            flag(name, getattr(self, name))
+        if self.max_outlier is not None:
+            hint = "nearer outliers could not fail even the plain mean"
+            number("max_outlier", self.max_outlier, at_least=1e4, at_most=2.0**900, hint=hint)
+        if self.refuses is not None:
+            several = isinstance(self.refuses, Iterable) and not isinstance(self.refuses, str)
+            given: Any = self.refuses if several else [self.refuses]
+            kinds = {one_of("refuses", kind, DEGENERACIES) for kind in given}
+            vars(self)["refuses"] = tuple(kind for kind in DEGENERACIES if kind in kinds)
 
 
-def is_degenerate(sample: Sample, task: Task) -> bool:
-    """Return whether an estimator may refuse `sample` with a ValueError."""
-    if sample.rows <= sample.dim + 1:
-        return True
-    if task.labels == "class" and sample.y is not None and np.ptp(sample.y) == 0:
-        return True
-    ordered = np.sort(measured_columns(sample, task.labels), axis=0)
-    half = (sample.rows + 1) // 2
-    if (ordered[half - 1 :] == ordered[: sample.rows - half + 1]).any():
-        return True
-    # Scaled by columns and then by rows, so that a gross outlier does not pass for lost rank.
-    centred = sample.X - np.median(sample.X, axis=0)
-    design = np.column_stack([centred / np.median(np.abs(centred), axis=0), np.ones(sample.rows)])
-    design /= np.abs(design).max(axis=1, keepdims=True)
-    return bool(np.linalg.matrix_rank(design) <= sample.dim)
+def far_end(domain: Domain, precision: str, unit: float) -> float:
+    """Return how many spreads of `unit` from the centre the domain lets an outlier go."""
+    held = (2.0**900 if precision == "float64" else 2.0**120) / unit
+    if domain.max_outlier is None and domain.extreme:
+        return min(held, 2.0**1000)
+    return min(held, domain.max_outlier or ORDINARY_DISTANCE)
 
 
-def contains(domain: Domain, clean: Sample, given: Sample, task: Task) -> bool:
+def at_any_scale(domain: Domain) -> Domain:
+    """Widen a domain to the user's own data, which is ordinary whatever its scale and offset."""
+    if domain.extreme:
+        return domain
+    return replace(domain, extreme=True, max_outlier=domain.max_outlier or ORDINARY_DISTANCE)
+
+
+def most_replaced(domain: Domain, sample: Sample) -> int:
+    """Return the most rows that may be replaced in a design as uneven as that of `sample`."""
+    if domain.leverage:
+        return sample.rows
+    centred = sample.X - sample.X.mean(axis=0)
+    basis, sizes, _ = np.linalg.svd(centred / np.abs(centred).max(axis=0).clip(1e-300), False)
+    hat = 1 / sample.rows + (basis[:, sizes > 1e-12 * sizes[0]] ** 2).sum(axis=1)
+    return int(_LEVERAGE / hat.max())
+
+
+def contains(domain: Domain, clean: Sample, given: Sample, task: Task, replaced: int = 0) -> bool:
     """Return whether the `clean` sample and its corruption `given` both lie in `domain`."""
     if not domain.min_rows <= given.rows <= (domain.max_rows or given.rows):
         return False
-    if given.dim > (domain.max_dim or given.dim):
+    if not domain.min_dim <= given.dim <= (domain.max_dim or given.dim):
         return False
-    if not domain.extreme and not _is_ordinary(clean, given, task):
+    if not _within_reach(domain, clean, given, task):
+        return False
+    if replaced and replaced > most_replaced(domain, given):
         return False
     return domain.degenerate or not (is_degenerate(clean, task) or is_degenerate(given, task))
 
 
-def _is_ordinary(clean: Sample, given: Sample, task: Task) -> bool:
+def _within_reach(domain: Domain, clean: Sample, given: Sample, task: Task) -> bool:
+    if domain.extreme and domain.max_outlier is None:
+        return True
     table = measured_columns(clean, task.labels)
-    centre = table.mean(axis=0)
-    unit = spread(table) or float(np.abs(centre).max()) or 1.0
-    return bool(
-        1 / ORDINARY_SCALE <= unit <= ORDINARY_SCALE
-        and np.abs(centre).max() <= ORDINARY_OFFSET * unit
-        and np.abs(measured_columns(given, task.labels) - centre).max() <= ORDINARY_DISTANCE * unit
-    )
+    centre, unit = table.mean(axis=0), scale_of(table)
+    ordinary = 1 / ORDINARY_SCALE <= unit <= ORDINARY_SCALE
+    if not (domain.extreme or (ordinary and np.abs(centre).max() <= ORDINARY_OFFSET * unit)):
+        return False
+    furthest = np.abs(measured_columns(given, task.labels) - centre).max()
+    return bool(furthest <= (domain.max_outlier or ORDINARY_DISTANCE) * unit)
+
+
+def excused(domain: Domain, sample: Sample, task: Task) -> tuple[str, ...]:
+    """Return the kinds of degenerate data that let an estimator refuse `sample`."""
+    kinds = degeneracies(sample, task)
+    return tuple(kind for kind in kinds if domain.refuses is None or kind in domain.refuses)

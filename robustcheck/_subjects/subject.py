@@ -106,6 +106,10 @@ class Subject:
         one_of("precision", self.precision, PRECISIONS)
         if not isinstance(self.domain, Domain):
             raise InvalidArgument(f"domain={show(self.domain)} must be a Domain(...).")
+        if not self.domain.leverage and task.labels != "real":
+            raise InvalidArgument(
+                f"Domain(leverage=False) is about regression, not task={self.task!r}; omit it."
+            )
         number("timeout", self.timeout, above=0, at_most=1e6, hint="it is in seconds")
         if self.success is not None:
             number("success", self.success, above=0, at_most=1, hint="it is a probability")
@@ -118,6 +122,7 @@ class Subject:
             if importlib.util.find_spec("torch") is None:
                 raise InvalidArgument("tensors='torch' needs torch, which is not installed.")
         for claim in self.claims:
+            claim._fit_domain(self.domain)
             _require_checked(claim, self)
 
 

@@ -54,7 +54,7 @@ class Fitter:
         if key not in self._faults:
             if self.gave_up or time.monotonic() >= self.deadline:
                 raise Stopped
-            if not contains(self.domain, case.clean, case.sample, case.task):
+            if not contains(self.domain, case.clean, case.sample, case.task, len(case.replaced)):
                 raise Outside
         outcome = self.worker.fit(case)
         self._faults[key] = outcome.fault

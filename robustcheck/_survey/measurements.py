@@ -65,12 +65,12 @@ class Plan:
 
     def __init__(self, subject: Subject, options: Options) -> None:
         self.subject, self.task, self.options = subject, task_of(subject), options
-        data = options.data
+        data, domain = options.data, subject.domain
         rows = 0 if data is None else min(data.rows, self._rows(data.rows))
         usable = data is not None and data.dim <= min(_MOST_OWN_COLUMNS, (rows - 6) / 2)
         self.data = data if usable else None
         if self.data is None:
-            self.base = self._normal(_ROWS, min(2, subject.domain.max_dim or 2))
+            self.base = self._normal(_ROWS, max(domain.min_dim, min(2, domain.max_dim or 2)))
         else:
             self.base = self._case(self._own(self._rows(max(_ROWS, 5 * self.data.dim))))
         self.notes = []
@@ -171,7 +171,7 @@ class Plan:
     def _dimension(self) -> Measurement:
         wanted = (1, 4, 16, 64) if self.task._location else (1, 2, 8, 32)
         widest = min(self.subject.domain.max_dim or wanted[-1], self._rows(_WIDE_ROWS) // 4) or 1
-        dims = sorted({min(dim, widest) for dim in wanted})
+        dims = sorted({max(min(dim, widest), self.subject.domain.min_dim) for dim in wanted})
         dims = dims[: 3 if self.options.profile == "quick" else None]
         hidden = (
             ", whose features lie at an ordinary distance" if self.task.labels == "real" else ""

@@ -17,6 +17,7 @@ from robustcheck._claims.symmetry import SymmetryClaim
 from robustcheck._engine.options import Options
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.subject_source import declaration
+from robustcheck._subjects.domain import at_any_scale
 from robustcheck._subjects.subject import Subject, task_of
 from robustcheck._survey import baselines
 from robustcheck._survey.breakdown import LABELS
@@ -59,7 +60,7 @@ def survey(
         contract = prover.find_domain(share(1 / 8))
         domain = prover.subject.domain
         if options.data is not None:  # the user's own data is ordinary, whatever its scale
-            domain = replace(domain, extreme=True)
+            domain = at_any_scale(domain)
         fitter = Fitter(worker, domain, functools.partial(progress, "survey"))
         plan = Plan(prover.subject, options)
         measurements = plan.measurements()
@@ -198,7 +199,7 @@ def _notes(subject: Subject, contract: str, prover: Prover, fitter: Fitter) -> l
         )
     if fitter.gave_up or prover.gave_up:
         notes.append("The survey stopped early, because fits hung or crashed.")
-    if prover.subject.domain != subject.domain:
+    if replace(prover.subject.domain, refuses=subject.domain.refuses) != subject.domain:
         notes.append(
             "The contract does not hold on the subject's whole domain. "
             "The survey and the declaration keep to a part on which it does."

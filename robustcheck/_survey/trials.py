@@ -10,6 +10,7 @@ from robustcheck._claims.breakdown import Breakdown
 from robustcheck._claims.catalog import plan
 from robustcheck._claims.symmetry import Equivariant, Invariant, SymmetryClaim
 from robustcheck._engine.confirm import COSTLY
+from robustcheck._engine.coverage import Refusal, refused_kinds
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._engine.search import search
@@ -35,6 +36,7 @@ class Prover:
     progress: Callable[[int], None]
     trials: dict[Claim, Trial] = field(default_factory=dict)
     _costly: int = 0
+    _refusals: tuple[Refusal, ...] = ()  # of the last check that was run
 
     @property
     def gave_up(self) -> bool:
@@ -50,6 +52,11 @@ class Prover:
                 self.trials.clear()  # another domain means other cases
             if outcome == "holds" or outcome in UNFINISHED:
                 break
+        if outcome == "holds" and self._refusals and self.subject.domain.refuses is None:
+            # Other refusals will then be seen for what they are.
+            domain = replace(self.subject.domain, refuses=refused_kinds(self._refusals))
+            self.subject = replace(self.subject, domain=domain, claims=())
+            self.trials.clear()
         return outcome
 
     def try_claim(self, claim: Claim, deadline: float) -> Trial:
@@ -113,6 +120,7 @@ class Prover:
                 )
                 if not result.ok or result.evidence == "exact":
                     break
+            self._refusals = result.refusals
             cases += result.decided * (check._kind == "claim")
             if result.counterexample is not None:
                 self._costly += result.counterexample.kind in COSTLY
@@ -140,7 +148,11 @@ def _narrower(domain: Domain) -> Iterator[Domain]:
     """Yield `domain`, and then ever smaller parts of it."""
     yield domain
     yield (domain := replace(domain, degenerate=False, extreme=False))
-    for max_dim in (domain.max_dim, min(domain.max_dim or 4, 4), 1):
+    for max_dim in (
+        domain.max_dim,
+        max(min(domain.max_dim or 4, 4), domain.min_dim),
+        domain.min_dim,
+    ):
         for rows in (domain.min_rows, 8, 30):
             if domain.min_rows <= rows <= (domain.max_rows or rows):
                 yield replace(domain, min_rows=rows, max_dim=max_dim)

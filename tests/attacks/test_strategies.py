@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 
 import robustcheck as rc
 from robustcheck import strategies
-from robustcheck._cases.case import Case, keywords
+from robustcheck._cases.case import Case, keywords, told_fractions
 from robustcheck._cases.families import FAMILIES
 from robustcheck._cases.recipes import Setting, sweep
 from robustcheck._cases.spaces import moved_space, replaced_space
 from robustcheck._measures.sample import points
-from robustcheck._subjects.domain import contains, is_degenerate
+from robustcheck._subjects.domain import contains
 from robustcheck._tasks.base import TASKS
+from robustcheck._tasks.degeneracy import is_degenerate
 
 SMALL = rc.Domain(max_rows=12, max_dim=3)
 TASK_NAMES = st.sampled_from(["mean", "regression", "classification"])
@@ -108,11 +109,10 @@ def test_the_fraction_that_a_fit_is_told_never_trims_too_few():
             case = Case(
                 task=TASKS["mean"], clean=sample, sample=sample, replaced=tuple(range(count))
             )
-            fraction = keywords(case)["fraction"]
-            assert int(fraction * rows) == count
-            assert (
-                Fraction(math.nextafter(fraction, -1)) * rows < count <= Fraction(fraction) * rows
-            )
+            told = told_fractions(case)
+            assert keywords(case)["fraction"] == told[0]
+            assert math.floor(told[0] * rows) == count == math.ceil(told[-1] * rows)
+            assert told == pytest.approx([count / rows] * len(told), rel=1e-15)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ import pytest
 import robustcheck as rc
 from robustcheck import estimators, populations
 from robustcheck._engine import sequential
+from robustcheck._report.text import coverage
+from tests.inline import run_check
 from tests.running import fails, passes, results
 
 CHECK = "train-test-robust"
@@ -18,7 +20,7 @@ CHECK = "train-test-robust"
 def chance_of_refutation(truth, promised, level):
     """Sum over every sequence of outcomes, by the count of successes so far."""
     open_paths, refuted = {0: 1.0}, 0.0
-    for trials in range(1, sequential.MOST_TRIALS + 1):
+    for trials in range(1, sequential.most_trials(promised) + 1):
         step = defaultdict(float)
         for successes, chance in open_paths.items():
             step[successes + 1] += chance * truth
@@ -38,6 +40,31 @@ def test_the_level_of_the_test_by_exact_calculation(promised):
 
 def test_its_power_by_exact_calculation():
     assert chance_of_refutation(0.3, 2 / 3, sequential.confirmation_level(0)) > 0.9999
+
+
+@pytest.mark.parametrize("promised", [0.6, 2 / 3, 0.9, 0.95])
+def test_twice_the_promised_failure_rate_is_refuted(promised):
+    assert chance_of_refutation(2 * promised - 1, promised, sequential.confirmation_level(0)) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_failure_is_confirmed_or_else_reported(seed):
+    def result(rate):
+        def fit(X, seed):
+            unlucky = np.random.default_rng(seed).random() < rate
+            return X.mean(axis=0) if unlucky else np.median(X, axis=0)
+
+        claims, small = [rc.Breakdown(0.25)], rc.Domain(max_rows=40, max_dim=4)
+        subject = rc.Subject(fit, task="mean", claims=claims, success=0.9, domain=small)
+        return run_check(subject, "breakdown", seed=seed)
+
+    example = result(0.2).counterexample
+    assert (example.evidence, example.sample.dim) == ("statistical", 1)
+    allowed = result(0.04)
+    failed, runs = allowed.failed_runs
+    assert allowed.verdict == "passed"
+    assert 0 < failed < runs / 5
+    assert f"failed {failed} of {runs:,} runs" in coverage(allowed)
 
 
 def test_a_thousand_checks_stay_within_the_budget_of_a_run():

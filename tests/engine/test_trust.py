@@ -14,8 +14,9 @@ from robustcheck._engine import confirm
 from robustcheck._measures.arithmetic import precise
 from robustcheck._report import as_json
 from robustcheck._subjects.claim import CHECKS
-from robustcheck._subjects.domain import contains, is_degenerate
+from robustcheck._subjects.domain import contains
 from robustcheck._tasks.base import TASKS
+from robustcheck._tasks.degeneracy import is_degenerate
 from tests.running import fails, passes, results
 
 
@@ -117,7 +118,7 @@ def test_a_fit_gets_only_the_keywords_that_it_names():
     def fit(X, radius, train_radius, test_radius, outliers, fraction, norm, seed, other=5, **rest):
         assert (rest, other, type(seed), norm) == ({}, 5, int, np.inf)
         assert radius == train_radius + test_radius
-        assert (radius == 0) != (outliers == 0)
+        assert radius == 0 or outliers == 0
         assert int(fraction * len(X)) == outliers <= len(X) * 0.3
         return np.median(X, axis=0)
 

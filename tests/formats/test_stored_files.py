@@ -16,8 +16,8 @@ from robustcheck._engine.options import Options
 from robustcheck._engine.record import record
 from robustcheck._formats.baseline import read_baseline, write_baseline
 from robustcheck._formats.counterexample import to_json
-from robustcheck._subjects.domain import is_degenerate
 from robustcheck._tasks.base import TASKS
+from robustcheck._tasks.degeneracy import is_degenerate
 from tests.reference import DATA
 from tests.running import fails, results
 
@@ -217,8 +217,9 @@ def test_a_known_failure_hides_only_its_own_kind_on_its_own_family(tmp_path):
 def test_a_committed_counterexample_is_a_regression_test(tmp_path):
     example = rc.Counterexample.load(STORED)
 
-    def fit(X):  # wrong on the stored case alone, which no search would find
-        return X.mean(axis=0) if np.array_equal(X, example.sample.X) else np.median(X, axis=0)
+    def fit(X):  # wrong on the stored clean rows alone, which no search would find
+        stored = X.shape == example.clean.X.shape and (X != example.clean.X).sum() <= 1
+        return X.mean(axis=0) if stored else np.median(X, axis=0)
 
     subject = rc.Subject(fit, task="mean", claims=[example.claim], name=example.subject)
     assert results(subject, "breakdown", [0], "quick")[0].verdict == "passed"

@@ -215,7 +215,7 @@ def _ordinary_case(subject: Subject) -> Case:
     """Return benign data with a bend in it, which a model that is not linear will follow."""
     domain, rng = subject.domain, np.random.default_rng(0)
     rows = max(domain.min_rows, min(48, domain.max_rows or 48))
-    X = rng.normal(size=(rows, min(2, domain.max_dim or 2)))
+    X = rng.normal(size=(rows, max(domain.min_dim, min(2, domain.max_dim or 2))))
     y = 1 + X.sum(axis=1) ** 2 / 4 + np.exp(X[:, 0] / 2) + rng.random(rows) / 2
     labels = {"real": y, "class": np.where(y > np.median(y), 1, -1)}
     task = task_of(subject)

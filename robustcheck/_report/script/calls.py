@@ -10,7 +10,7 @@ from robustcheck._arguments import kept
 from robustcheck._cases.case import Case, arguments, is_weighted
 from robustcheck._engine.worker.parent import job_of
 from robustcheck._formats.python_source import Source, literal
-from robustcheck._subjects.domain import is_degenerate
+from robustcheck._subjects.domain import excused
 from robustcheck._subjects.subject import (
     Subject,
     calling_claim,
@@ -70,7 +70,7 @@ def fit_once(source: Source, subject: Subject, fits: Sequence[Case], kind: str) 
             f"        {run}({other})",
         ]
     call, handlers = f"answer = {run}({', '.join(given)})", []
-    if any(is_degenerate(each.sample, each.task) for each in fits):
+    if any(excused(subject.domain, each.sample, each.task) for each in fits):
         handlers += [
             "except ValueError as error:  # the data is degenerate, so a refusal is no fault",
             '    print("refused:", error)',

@@ -14,6 +14,7 @@ import numpy as np
 from robustcheck._adapters.calling import is_estimator
 from robustcheck._arguments import InvalidArgument, kept, printable
 from robustcheck._cases.case import Case, arguments, is_weighted
+from robustcheck._cases.far import holding
 from robustcheck._claims.catalog import stored_job
 from robustcheck._engine.confirm import COSTLY
 from robustcheck._engine.findings import Examiner
@@ -53,6 +54,7 @@ def script(example: Counterexample, target: str, params: Mapping[str, Any]) -> s
         )
     subject, case = _subject(example, target, params), example._case
     check, context = stored_job(example.check, example.claim, case, subject)
+    case = check._completed(case, context)
     fits = [each for each in check._fits(case, context) if isinstance(each, Case)]
     source = Source({"np": np} | dict.fromkeys([*_OWN_NAMES, "estimator", *SHARED]))
     source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
@@ -83,7 +85,14 @@ def _subject(example: Counterexample, target: str, params: Mapping[str, Any]) ->
         claims = (
             [example.claim] if example.claim and example.claim._calling(example._case.task) else []
         )
-        return Subject(fit, task=task, claims=claims, name=target, **example._settings)
+        return Subject(
+            fit,
+            task=task,
+            claims=claims,
+            name=target,
+            domain=holding(example._case),
+            **example._settings,
+        )
     return replace(found, fit=fit)
 
 

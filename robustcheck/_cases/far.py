@@ -1,0 +1,88 @@
+"""Follows a case's outliers to the far end of the domain, and brings them back a little.
+
+Only what can carry a fit to infinity moves: with real labels the label, and otherwise every cell
+that was changed. Outliers that lie among the clean rows stay where they are.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from robustcheck._cases.case import Case
+from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import points, with_points
+from robustcheck._subjects.domain import Domain, at_any_scale, contains, far_end
+from robustcheck._tasks.base import unit_of
+
+_AMONG = 100  # spreads
+_SQUARABLE = 2.0**400
+
+
+def _gaps(case: Case) -> tuple[Array, Array]:
+    """Return the centre, and each moving cell's offset from it in spreads. The others have 0."""
+    clean, table = points(case.clean), points(case.sample)
+    moving = table != clean
+    if case.task.labels == "real":
+        moving[:, :-1] = False
+    centre = np.median(clean, axis=0)
+    gaps = np.where(moving, table - centre, 0) / unit_of(case.clean, case.task)
+    gaps[np.abs(gaps).max(axis=1) <= _AMONG] = 0
+    return centre, gaps
+
+
+def _placed(case: Case, centre: Array, gaps: Array) -> Case:
+    moved = centre + gaps * unit_of(case.clean, case.task)
+    table = np.where(gaps != 0, moved, points(case.sample))
+    return replace(case, sample=with_points(case.sample, table))
+
+
+def distance_of(case: Case) -> float:
+    """Return how many spreads out the furthest outlier lies, or 0 if all are among the rest."""
+    return float(np.abs(_gaps(case)[1]).max())
+
+
+def rung(distance: float) -> float:
+    """Return how much nearer to bring outliers, so that even a slow divergence shows."""
+    return max(1000, distance**0.25)
+
+
+def nearer(case: Case) -> Case:
+    """Return the case one rung down."""
+    centre, gaps = _gaps(case)
+    return _placed(case, centre, gaps / rung(float(np.abs(gaps).max())))
+
+
+def ends(domain: Domain, precision: str, unit: float) -> list[float]:
+    """Return the distances that count as the end. At the very end of floats, squares overflow."""
+    end = far_end(domain, precision, unit)
+    return [_SQUARABLE, end] if end > 4 * _SQUARABLE else [end]
+
+
+def followed(case: Case, domain: Domain, precision: str) -> Case:
+    """Return the case with its furthest outlier at an end D, and all that move beyond D^(5/6).
+
+    A bounded fit has levelled off for each of them, there and one rung down.
+    """
+    centre, gaps = _gaps(case)
+    if not gaps.any():  # the others may have prepared the ground for one that goes far
+        row, moving = case.replaced[-1], slice(-1 if case.task.labels == "real" else None, None)
+        gaps[row, moving] = np.copysign(2 * _AMONG, points(case.sample)[row] - centre)[moving]
+    far = gaps.any(axis=1)
+    distances = np.abs(gaps[far]).max(axis=1)
+    options = ends(domain, precision, unit_of(case.clean, case.task))
+    end = next((each for each in options if distances.max() <= each), options[-1])
+    if end / 4 <= distances.max() <= end and distances.min() >= end ** (5 / 6) / 2:
+        return case
+    below, room = np.log(distances / distances.max()), math.log(end) / 6
+    # A ladder keeps its steps, and anything else its shape.
+    below = below * room / -below.min() if np.median(below) < -room else below.clip(-room)
+    gaps[far] = gaps[far] / distances[:, None] * (0.96 * end * np.exp(below))[:, None]
+    return _placed(case, centre, gaps)
+
+
+def holding(case: Case) -> Domain:
+    """Return a domain with room for `case`, in which outliers go no further than they must."""
+    ordinary = at_any_scale(Domain(min_rows=1))
+    fits = contains(ordinary, case.clean, case.sample, case.task)
+    return ordinary if fits else Domain(min_rows=1, extreme=True)
