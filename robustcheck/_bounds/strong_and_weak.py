@@ -15,12 +15,15 @@ from robustcheck._measures.balls import TV, WInf, require_ball
 from robustcheck._measures.bottleneck import wasserstein_inf
 from robustcheck._measures.coupling import paired, rows_beyond
 from robustcheck._measures.limits import require_few_comparisons
+from robustcheck._measures.populations import Population
 from robustcheck._measures.sample import Sample, masses
 from robustcheck._measures.variation import exact_total_variation
 from robustcheck._measures.wasserstein import wasserstein
 
 
-def strong_loss(clean: Sample, model: Any, test_ball: WInf | TV, *, task: str) -> float:
+def strong_loss(
+    clean: Sample | Population, model: Any, test_ball: WInf | TV, *, task: str
+) -> float:
     """Return the worst loss of `model` within `test_ball` of the `clean` law.
 
     The strong oracle knows the clean law, and so sets the benchmark min_h R(clean, h, test_ball).
@@ -37,7 +40,7 @@ def strong_loss(clean: Sample, model: Any, test_ball: WInf | TV, *, task: str) -
 
 
 def weak_loss(
-    corrupted: Sample,
+    corrupted: Sample | Population,
     model: Any,
     train_ball: WInf | TV,
     test_ball: WInf | TV,
@@ -70,6 +73,11 @@ def weak_loss(
         if math.isfinite(value):
             return value
         return float(loss(task, corrupted, fitted, train_ball, test_ball, lift=precise))
+    if isinstance(corrupted, Population):
+        raise InvalidArgument(
+            f"corrupted is a {type(corrupted).__name__}, whose distance from the members of family "
+            "is not known; pass a Sample, or family=None to allow every law."
+        )
     found = candidates(corrupted, train_ball, family, task=task)
     if not found:
         raise InvalidArgument(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -20,11 +20,13 @@ from robustcheck._losses.populations.defaults import (
     mean_populations,
     regression_populations,
 )
+from robustcheck._losses.populations.losses import population_loss
+from robustcheck._losses.populations.optima import population_optimum
 from robustcheck._measures.arithmetic import Lift, Number, precise, rounded
 from robustcheck._measures.balls import TV, WInf, require_ball
 from robustcheck._measures.coupling import move_rows
 from robustcheck._measures.populations import Population
-from robustcheck._measures.sample import Sample, masses, take
+from robustcheck._measures.sample import Sample, masses, require_sample, take
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,19 +79,26 @@ LOSSES = {
 
 
 def loss_for(task: str, name: str, sample: object) -> RobustLoss:
-    """Return the loss of `task`, once the argument `name` is seen to be a sample for it."""
+    """Return the loss of `task`, once the argument `name` is seen to be a law for it."""
     robust = LOSSES[one_of("task", task, LOSSES)]
-    require_labels(name, sample, task, robust.labels)
+    if not isinstance(sample, Population):
+        require_labels(name, sample, task, robust.labels)
+    elif sample.task != task:
+        raise InvalidArgument(
+            f"{name} is a {type(sample).__name__}, but task={task!r}; pass task={sample.task!r}."
+        )
     return robust
 
 
 def loss(
-    task: str, sample: Sample, model: Model, *balls: WInf | TV, lift: Lift = rounded
+    task: str, sample: Sample | Population, model: Model, *balls: WInf | TV, lift: Lift = rounded
 ) -> Number:
     """Return the worst loss after a corruption within each ball in turn.
 
     A TV ball adds its fraction to a 0/1 loss, and makes a squared loss infinite.
     """
+    if isinstance(sample, Population):
+        return population_loss(sample, model, *balls, lift=lift)
     moves = [ball for ball in balls if isinstance(ball, WInf)]
     replaced = sum(rational(ball.fraction) for ball in balls if isinstance(ball, TV))
     value = LOSSES[task].value(sample, model, *moves, lift=lift)
@@ -98,12 +107,12 @@ def loss(
     return min(lift(1), value + lift(replaced)) if LOSSES[task].counts_errors else math.inf
 
 
-def robust_loss(sample: Sample, model: Any, ball: WInf | TV, *, task: str) -> float:
+def robust_loss(sample: Sample | Population, model: Any, ball: WInf | TV, *, task: str) -> float:
     """Return the worst loss of `model` over all corruptions of `sample` within `ball`.
 
     The loss is the squared distance for "mean", the squared error for "regression" and the 0/1
     loss for "classification", where a score of zero is an error. `model` is an array or
-    `(coef, intercept)`. Exact up to rounding.
+    `(coef, intercept)`, and `sample` may be one of `populations`. Exact up to rounding.
 
     >>> robust_loss(Sample([0.0, 2.0]), [1.0], WInf(0.5), task="mean")
     2.25
@@ -130,7 +139,7 @@ def worst_move(sample: Sample, model: Any, ball: WInf, *, task: str) -> Sample:
     >>> worst_move(Sample([0.0, 2.0]), [1.0], WInf(0.5), task="mean").X.ravel()
     array([-0.5,  2.5])
     """
-    robust = loss_for(task, "sample", sample)
+    robust = loss_for(task, "sample", require_sample("sample", sample))
     if not isinstance(ball, WInf):
         raise InvalidArgument(f"ball={show(ball)} must be WInf(radius).")
     fitted = as_model(model, sample.dim, labelled=robust.labels != "none")
@@ -138,7 +147,9 @@ def worst_move(sample: Sample, model: Any, ball: WInf, *, task: str) -> Sample:
     return move_rows(sample, lambda rows: robust.worst_move(rows, fitted, ball), movable)
 
 
-def robust_erm(sample: Sample, ball: WInf | TV, *, task: str, intercept: bool = False) -> Optimum:
+def robust_erm(
+    sample: Sample | Population, ball: WInf | TV, *, task: str, intercept: bool = False
+) -> Optimum:
     """Return a model that minimises `robust_loss`, with bounds on the minimum.
 
     For "mean" and "regression" the bounds usually agree to seven digits or more. For
@@ -158,14 +169,16 @@ def robust_erm(sample: Sample, ball: WInf | TV, *, task: str, intercept: bool = 
     ball = require_ball("ball", ball)
     if flag("intercept", intercept) and robust.labels == "none":
         raise InvalidArgument(f"intercept=True does not apply to task={task!r}; leave it out.")
-    replaced = Fraction(0)
-    if isinstance(ball, TV):
-        replaced, ball = rational(ball.fraction), WInf(0.0, norm=2)
+    replaced = rational(ball.fraction) if isinstance(ball, TV) else Fraction(0)
     if replaced and not robust.counts_errors:
         raise InvalidArgument(
             f"ball=TV({float(replaced):g}) makes the squared loss of every model infinite, so "
             f"task={task!r} has no optimum; pass WInf(radius)."
         )
+    if isinstance(sample, Population):
+        best = population_optimum(sample, ball, intercept=intercept)
+        return replace(best, coef=best.coef.copy())
+    ball = WInf(0.0, norm=2) if isinstance(ball, TV) else ball
     if not masses(sample).all():
         sample = take(sample, masses(sample) > 0)
     # Overflow costs a solver its answer at worst, and every answer is checked.

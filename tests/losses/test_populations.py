@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+import robustcheck as rc
 from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.populations import MOVES, REPLACEMENTS, draw
 from robustcheck._losses.labels import ball_for
@@ -285,3 +286,32 @@ def test_a_population_survives_json(population):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(InvalidArgument, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        GaussianHalfspace((1, 2), noise=0.1),
+        GaussianRegression((1, 2)),
+        GaussianMean((1, 2)),
+        FiniteMean([[0, 0], [4, 1], [9, 9]], weights=[3, 1, 0]),
+    ],
+)
+def test_a_population_stands_in_for_a_sample(law):
+    ball, task = WInf(0.1), law.task
+    rows, _ = draw(
+        law, 100_000, np.random.default_rng(0), ball=WInf(0), fraction=0, move="none",
+        replace="near",
+    )  # fmt: skip
+    for oracle, balls in ((rc.robust_loss, 1), (rc.strong_loss, 1), (rc.weak_loss, 2)):
+        exact, sampled = (oracle(each, [2, 1], *[ball] * balls, task=task) for each in (law, rows))
+        assert exact == pytest.approx(sampled, rel=0.02)
+    best = rc.robust_erm(law, ball, task=task)
+    assert best.lower <= best.upper <= 1.01 * best.lower
+    assert best.upper == pytest.approx(rc.robust_loss(rows, best, ball, task=task), rel=0.02)
+    with pytest.raises(rc.InvalidArgument, match=f"pass task='{task}'"):
+        rc.robust_loss(law, [2, 1], ball, task="mean" if task != "mean" else "regression")
+    with pytest.raises(rc.InvalidArgument, match="family=None"):
+        rc.weak_loss(law, [2, 1], ball, ball, task=task, family=[rows])
+    with pytest.raises(rc.InvalidArgument, match="Sample"):
+        rc.worst_move(law, [2, 1], ball, task=task)

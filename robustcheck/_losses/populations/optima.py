@@ -15,8 +15,8 @@ import numpy as np
 
 from robustcheck._arguments import flag
 from robustcheck._losses.model import Model, Optimum
+from robustcheck._losses.optima.mean import best_location
 from robustcheck._losses.populations.losses import population_loss, threshold_loss
-from robustcheck._losses.robust import robust_erm
 from robustcheck._measures.arithmetic import Array, dual, norms, precise, steepest
 from robustcheck._measures.balls import TV, WInf, require_ball
 from robustcheck._measures.populations import (
@@ -28,6 +28,7 @@ from robustcheck._measures.populations import (
     across,
     unit,
 )
+from robustcheck._measures.sample import masses, take
 
 _ROUNDING = 1e-12  # more than the error of any float formula here
 _CELLS = 12_000  # where the loss is flat, the search stops here with a wider bracket
@@ -71,7 +72,9 @@ def _search(population: Population, ball: WInf, intercept: bool) -> tuple[Model,
             model = Model(np.array(population.mean))
             return model, population_loss(population, model, ball) * (1 - _ROUNDING)
         case FiniteMean():
-            best = robust_erm(population.atoms, ball, task="mean")
+            atoms = population.atoms
+            with np.errstate(all="ignore"):
+                best = best_location(take(atoms, masses(atoms) > 0), ball)
             return Model(best.coef), best.lower
 
 
