@@ -1,7 +1,7 @@
 """Hypothesis strategies for clean samples and their corruptions, for your own @given tests.
 
 Each draws a few small choices and builds the arrays from them. Nothing is filtered, and examples
-shrink towards small Gaussian samples and mild attacks.
+shrink towards small Gaussian samples and mild attacks. Attacks that need the fit are left out.
 
 >>> from hypothesis import given
 >>> from robustcheck import WInf
@@ -19,9 +19,9 @@ from dataclasses import dataclass, replace
 from hypothesis import strategies as st
 
 from robustcheck._arguments import InvalidArgument, number, one_of, rational, show
-from robustcheck._attacks.attack import MOVE_ATTACKS, outlier_attacks
+from robustcheck._attacks.attack import move_attacks, outlier_attacks
 from robustcheck._attacks.average_cost import W0_ATTACKS, W1_ATTACKS, change_cells, move_on_average
-from robustcheck._attacks.moves import moved_by
+from robustcheck._attacks.moves import moving
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import choose_shape, clean_sample, family_names
@@ -99,10 +99,11 @@ def winf_corruptions(
     """Generate corruptions in which every row of `clean` moves within `ball`, exactly."""
     if not isinstance(ball, WInf):
         raise InvalidArgument(f"ball={show(ball)} must be WInf(radius).")
-    known, kind = tuple(MOVE_ATTACKS), TASKS.named(task).labels
+    known, kind = move_attacks(adaptive=False), TASKS.named(task).labels
 
     def build(sample: Sample, attack: str, variant: int) -> Corruption:
-        return Corruption(sample, moved_by(sample, attack, ball, kind, generator(variant)), attack)
+        moved = next(moving(sample, attack, ball, kind, generator(variant)))
+        return Corruption(sample, moved, attack)
 
     names = st.sampled_from(_chosen("attacks", attacks, known, known))
     return st.builds(build, _clean(clean, task), names, st.integers(0, MAX_VARIANT))

@@ -36,7 +36,10 @@ class Attack:
     - "adaptive": it needs the feedback, so its first proposal alone says little.
     - "hidden": its rows can pass for clean ones, so it suits tables with many columns.
     - "tail": it replaces the rows at the other end, whose loss adds to its pull.
-    - "scan": it is tried at a row of distances, around where an estimator starts to reject.
+    - "scan": it is tried at a row of distances, around where an estimator starts to reject. An
+      adaptive one chooses them itself.
+    - "cluster", "scattered", "cell", "copies", "labels", "aimed-labels", "leverage": the kind of
+      corruption under which the survey lists it.
     - "labelled", "unlabelled": it is only for tasks with labels, or without.
     """
 
@@ -70,6 +73,11 @@ def outlier_attacks(
         for name, attack in OUTLIER_ATTACKS.items()
         if not unsuited & attack.tags and (tag is None or tag in attack.tags)
     )
+
+
+def move_attacks(*, adaptive: bool) -> tuple[str, ...]:
+    """Return the names of the attacks that move every row, with the adaptive ones or without."""
+    return tuple(n for n, each in MOVE_ATTACKS.items() if adaptive or "adaptive" not in each.tags)
 
 
 def fixed(name: str, build: Callable[[Any], Array], *tags: str) -> Attack:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from robustcheck._attacks.scene import positions
 from robustcheck._measures.arithmetic import Array, norms, steepest
 from robustcheck._measures.sample import Sample, masses
 
 W1_ATTACKS = ("shift", "one-row", "middle", "tail", "noise")
-W0_ATTACKS = ("one-column", "scattered-cells", "whole-rows", "edge-cells")
+W0_ATTACKS = ("one-column", "scattered-cells", "whole-rows", "edge-cells", "placed-cells")
 
 
 def move_on_average(
@@ -45,19 +46,31 @@ def _levelled(heights: Array, middle: float, weights: Array, distance: float) ->
 
 
 def change_cells(
-    clean: Sample, attack: str, cells: int, distance: float, rng: np.random.Generator
+    clean: Sample,
+    attack: str,
+    cells: int,
+    distance: float,
+    rng: np.random.Generator,
+    victims: Array | None = None,
 ) -> tuple[Sample, tuple[int, ...]]:
-    """Change at most `cells` entries of X, and return the rows that they are in."""
+    """Change at most `cells` entries of X, and return the rows that they are in.
+
+    An attack on one column takes the `victims` for its rows, if they are given.
+    """
     X, (rows, dim) = clean.X.copy(), clean.X.shape
-    sign = rng.choice([-1.0, 1.0])
+    sign, cells = rng.choice([-1.0, 1.0]), min(cells, X.size)
     if attack == "scattered-cells":
-        where = np.divmod(rng.permutation(rows * dim)[:cells], dim)
+        where = np.divmod(rng.permutation(X.size)[:cells], dim)
     elif attack == "whole-rows":
-        where = np.divmod(np.arange(min(cells, X.size)), dim)
+        nth, columns = np.divmod(np.arange(cells), dim)
+        where = positions(rows, -(-cells // dim), rng)[nth], columns
     else:
-        column = int(rng.integers(dim))
-        lowest = np.argsort(sign * X[:, column], kind="stable")[:cells]
-        where = lowest, np.full(len(lowest), column)
+        column = int(rng.choice([dim - 1, rng.integers(dim)]))
+        if victims is None and attack == "placed-cells":
+            victims = positions(rows, min(cells, rows), rng)
+        elif victims is None:
+            victims = np.argsort(sign * X[:, column], kind="stable")[:cells]
+        where = victims, np.full(len(victims), column)
     edge = sign * (sign * X).max(axis=0)
     X[where] = (edge if attack == "edge-cells" else X.mean(axis=0) + sign * distance)[where[1]]
     return Sample(X, clean.y, weights=masses(clean)), tuple(np.unique(where[0]).tolist())

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustcheck._attacks.attack import MOVE_ATTACKS, fixed
+from robustcheck._attacks.attack import MOVE_ATTACKS, Attack, Proposals, fixed
+from robustcheck._attacks.sliding import plane
 from robustcheck._losses.labels import Labels, ball_for
 from robustcheck._measures.arithmetic import Array, norms, steepest
 from robustcheck._measures.balls import WInf
@@ -55,20 +56,36 @@ def _corners(scene: MoveScene) -> Array:
     return scene.rng.normal(size=scene.table.shape)
 
 
+def _against_the_fit(scene: MoveScene) -> Proposals:
+    """Move each row to where the last fit does worst, and then so as to add to that fit's error."""
+    feedback = yield scene.corrupted(_shift(scene))
+    for aim in (_uphill, _further_off, _further_off):
+        model = feedback.model
+        coef = model[0] if isinstance(model, tuple) else model
+        if np.shape(coef) != (scene.clean.dim,):
+            return
+        with np.errstate(all="ignore"):
+            directions = aim(scene.clean, scene.labels, coef)
+        if not np.isfinite(directions).all():
+            return
+        feedback = yield scene.corrupted(directions)
+
+
 MOVING = (
     fixed("shift", _shift),
     fixed("across-the-boundary", _across_the_boundary),
     fixed("along-the-residual", _along_the_residual),
     fixed("shrink-features", _shrink),
     fixed("corners", _corners),
+    Attack("against-the-fit", frozenset({"adaptive"}), _against_the_fit),
 )
 
 
-def moved_by(
+def moving(
     clean: Sample, attack: str, ball: WInf, labels: Labels, rng: np.random.Generator
-) -> Sample:
-    """Return `clean` with every row moved to the edge of `ball` by the named attack."""
-    return next(MOVE_ATTACKS[attack].propose(MoveScene(clean, ball_for(ball, labels), labels, rng)))
+) -> Proposals:
+    """Yield `clean` with every row moved to the edge of `ball`, as the named attack proposes."""
+    return MOVE_ATTACKS[attack].propose(MoveScene(clean, ball_for(ball, labels), labels, rng))
 
 
 def move_along(clean: Sample, directions: Array, ball: WInf) -> Sample:
@@ -85,12 +102,27 @@ def move_along(clean: Sample, directions: Array, ball: WInf) -> Sample:
     return pull_inside(clean, moved, ball)
 
 
-def _uphill(clean: Sample, labels: Labels) -> Array:
-    """Return, for each row, the direction in which a plain fit's loss grows."""
+def _uphill(clean: Sample, labels: Labels, coef: Array | None = None) -> Array:
+    """Return, for each row, the direction in which the loss of `coef`, or a plain fit, grows."""
     centred: Array = clean.X - clean.X.mean(axis=0)
     if clean.y is None:
-        return centred
-    y = clean.y - clean.y.mean()
-    coef = np.linalg.lstsq(centred, y, rcond=None)[0]
-    wrong_way = clean.y if labels == "class" else np.where(y < centred @ coef, -1.0, 1.0)
+        return centred if coef is None else clean.X - coef
+    coef = plane(clean)[0] if coef is None else coef
+    below = clean.y - clean.y.mean() < centred @ coef
+    wrong_way = clean.y if labels == "class" else np.where(below, -1.0, 1.0)
     return np.outer(wrong_way, np.append(-coef, 1.0))
+
+
+def _further_off(clean: Sample, labels: Labels, coef: Array) -> Array:
+    """Return the directions that take a plain fit the way that `coef` already differs from it.
+
+    With that difference d, slopes w and residuals r, the influence of a row (x, y) on least squares
+    grows fastest along (r d - (x.d) w, x.d).
+    """
+    if clean.y is None:
+        return np.tile(coef - clean.X.mean(axis=0), (clean.rows, 1))
+    slopes, residuals = plane(clean)
+    if labels == "class":  # a classifier's length means nothing
+        coef = coef * norms(slopes, 2) / (norms(coef, 2) or 1)
+    along = (clean.X - clean.X.mean(axis=0)) @ (coef - slopes)
+    return np.column_stack([np.outer(residuals, coef - slopes) - np.outer(along, slopes), along])

@@ -83,15 +83,15 @@ def _label_flips(scene: Scene) -> Array:
 
 
 REPLACING = (
-    fixed("far-cluster", _far_cluster, "far"),
+    fixed("far-cluster", _far_cluster, "far", "cluster"),
     fixed("tail-deletion", _tail_deletion, "tail", "hidden", "scan"),
-    fixed("leverage", _leverage),
+    fixed("leverage", _leverage, "cell"),
     fixed("edge", _edge, "tail", "hidden", "near"),
     fixed("ladder", _ladder),
     fixed("shell", _shell, "tail", "hidden", "near"),
-    fixed("label-flips", _label_flips, "labelled"),
-    fixed("scatter", _scatter, "far"),
+    fixed("label-flips", _label_flips, "labelled", "labels"),
+    fixed("scatter", _scatter, "far", "scattered"),
     fixed("zero-rows", _zero_rows, "near"),
-    fixed("copies", _copies, "near"),
+    fixed("copies", _copies, "near", "copies"),
     fixed("camouflage", _camouflage, "unlabelled"),
 )

@@ -1,5 +1,6 @@
 """Sets the scene for an attack that replaces rows."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from robustcheck._measures.coupling import paired
 from robustcheck._measures.sample import Sample, points, with_points
 
 _POWER_STEPS = 16
+_STRIDES = range(2, 13)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Scene:
     distance: float  # in the units of the data
     victims: Array  # the indices of the rows to replace
     rng: np.random.Generator
+    leverage: float = math.inf  # how far out a search puts the features of a labelled row, if set
 
     @property
     def dim(self) -> int:
@@ -125,6 +128,13 @@ def _victims(attack: Attack, heights: Array, count: int, rng: np.random.Generato
     if "tail" in attack.tags or rng.random() < 1 / 6:
         return np.sort(np.argsort(heights, kind="stable")[:count])
     return positions(len(heights), count, rng)
+
+
+def layouts(rows: int, count: int) -> list[Array]:
+    """Return sets of `count` rows that fill a batch at either end, or a subsample by a stride."""
+    index = np.arange(rows)
+    orders = [index, index[::-1], *(np.argsort(index % step, kind="stable") for step in _STRIDES)]
+    return [np.sort(order[:count]) for order in orders]
 
 
 def positions(rows: int, count: int, rng: np.random.Generator) -> Array:

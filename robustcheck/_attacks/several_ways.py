@@ -53,7 +53,7 @@ def _last_column(scene: Scene) -> Array:
 
 
 REPLACING = (
-    fixed("axes", _axes, "far"),
+    fixed("axes", _axes, "far", "scattered"),
     fixed("clusters", _clusters, "far"),
     fixed("both-sides", _both_sides, "far"),
     fixed("last-column", _last_column, "far"),

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from robustcheck._arguments import blaming
 from robustcheck._attacks.attack import OUTLIER_ATTACKS, Feedback
+from robustcheck._attacks.moves import moving
 from robustcheck._attacks.scene import outlier_scene, replaced_rows
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import generator
@@ -18,9 +19,18 @@ _MOST_PROPOSALS = 200  # an attack that never ends must not keep the others from
 
 
 def attacked(
-    case: Case, attack: str, outliers: int, distance: float, *, labels_only: bool = False
+    case: Case,
+    attack: str,
+    outliers: int,
+    distance: float,
+    *,
+    labels_only: bool = False,
+    **set_up: Any,
 ) -> Attacked:
-    """Yield `case` with rows replaced. The same case gets the same victims at every distance."""
+    """Yield `case` with rows replaced. The same case gets the same victims at every distance.
+
+    `set_up` overrides fields of the scene, such as its `victims`.
+    """
     if not outliers:
         yield case
         return
@@ -29,6 +39,7 @@ def attacked(
     scene = outlier_scene(
         case.sample, chosen, outliers, case.task.labels, rng, distance=distance, unit=unit
     )
+    scene = replace(scene, **set_up | ({"leverage": 0} if labels_only else {}))
     proposals: Any = None
     feedback: Feedback | None = None
     for _ in range(_MOST_PROPOSALS):
@@ -51,16 +62,30 @@ def with_outliers(
     return next(attacked(case, attack, outliers, distance, labels_only=labels_only), case)
 
 
-def each_in_turn(cases: Iterable[Case], attempt: Callable[[Case], Feedback]) -> None:
-    """Attempt each case. If they come from a generator, send it what came of the last."""
-    if not isinstance(cases, Generator):
-        for case in cases:
-            attempt(case)
-        return
+def moved_cases(case: Case, attack: str) -> Attacked:
+    """Yield `case` with every clean row moved by its train radius, as the attack proposes."""
+    ball, rng = case.ball(case.train_radius), generator(case.seed, attack)
+    proposals: Any = moving(case.clean, attack, ball, case.task.labels, rng)
     feedback = None
     while True:
         try:
-            case = cases.send(feedback)
+            sample = proposals.send(feedback)
+        except StopIteration:
+            return
+        feedback = (yield replace(case, sample=sample)) or Feedback()
+
+
+def each_in_turn(
+    cases: Iterable[Case],
+    attempt: Callable[[Case], Feedback],
+    until: Callable[[], bool] = lambda: False,
+) -> None:
+    """Attempt each case `until` told to stop. A generator is sent what came of the last."""
+    source = cases if isinstance(cases, Generator) else (case for case in cases)
+    feedback = None
+    while not until():
+        try:
+            case = source.send(feedback)
         except StopIteration:
             return
         feedback = attempt(case)

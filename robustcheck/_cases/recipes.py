@@ -14,8 +14,8 @@ from robustcheck._registry import is_foreign
 from robustcheck._subjects.domain import Domain
 from robustcheck._tasks.base import Task
 
-# The choices run from 0 to these. Hypothesis mixes constants from the user's modules into draws
-# from larger ranges, and the same seed would no longer give the same cases.
+# The choices run from 0 to these. The strategies draw them too, and Hypothesis mixes constants
+# from the user's modules into draws from larger ranges.
 MAX_SIZE = 23
 MAX_LEVEL = 23
 MAX_VARIANT = 99

@@ -2,23 +2,33 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from robustcheck._attacks.attack import MOVE_ATTACKS, OUTLIER_ATTACKS, outlier_attacks
-from robustcheck._attacks.moves import move_along, moved_by
-from robustcheck._cases.attacking import Attacked, attacked, with_outliers
+from robustcheck._attacks.attack import MOVE_ATTACKS, OUTLIER_ATTACKS, move_attacks, outlier_attacks
+from robustcheck._attacks.moves import move_along
+from robustcheck._attacks.scene import layouts
+from robustcheck._cases.attacking import Attacked, attacked, moved_cases, with_outliers
 from robustcheck._cases.case import Case
-from robustcheck._cases.clean import MOST_ROWS, choose_shape, clean_sample, family_names
+from robustcheck._cases.clean import (
+    MOST_ROWS,
+    affordable_rows,
+    choose_shape,
+    clean_sample,
+    family_names,
+)
 from robustcheck._cases.families import is_tagged
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
 from robustcheck._losses.tight import spell_out
-from robustcheck._measures.arithmetic import spread
+from robustcheck._measures.arithmetic import Array, spread
 from robustcheck._measures.sample import Sample
+from robustcheck._registry import is_foreign
 from robustcheck._subjects.domain import far_end, most_replaced
 from robustcheck._tasks.base import member, unit_of
+
+TIGHT = "tight"  # in place of a family: the instances on which a task's bounds are attained
 
 # The total radius in spreads. Near 0 every estimator looks wrong by rounding alone.
 _RADII = (1 / 16, 1 / 8, 1 / 4, 1 / 4, 1 / 2, 1, 1, 2)
@@ -37,21 +47,23 @@ def moved_space(
 ) -> Space:
     """Return the cases in which every row moves within a W-infinity ball."""
     # Several checks ask for the same cases. The user's own data can be too large to keep.
-    case = _remembered if setting.data is None else _moved_case
+    start = _remembered if setting.data is None else _moved_case
+
+    def build(recipe: Recipe) -> Iterable[Case]:
+        case = start(recipe, setting, tuple(norms), moves)
+        adapts = "adaptive" in MOVE_ATTACKS[recipe.attack].tags and recipe.family != TIGHT
+        return moved_cases(case, recipe.attack) if adapts else [case]
+
     tight = setting.task._robust and setting.domain.degenerate and not setting.data
-    return Space(
-        ("tight", *family_names(setting)) if tight else family_names(setting),
-        tuple(MOVE_ATTACKS),
-        lambda recipe: [case(recipe, setting, tuple(norms), moves)],
-        fits,
-    )
+    families = (TIGHT, *family_names(setting)) if tight else family_names(setting)
+    return Space(families, move_attacks(adaptive=True), build, fits)
 
 
 def _moved_case(recipe: Recipe, setting: Setting, norms: Sequence[float], moves: str) -> Case:
     task = setting.task
     rng = generator(setting.seed, recipe.family, recipe.attack, recipe.variant)
     norm = norms[recipe.variant % len(norms)]
-    if recipe.family == "tight":
+    if recipe.family == TIGHT:
         instances = member(task._robust).tight
         instance = instances[list(MOVE_ATTACKS).index(recipe.attack) % len(instances)]
         clean, directions = spell_out(
@@ -71,10 +83,10 @@ def _moved_case(recipe: Recipe, setting: Setting, norms: Sequence[float], moves:
         norm=norm,
         moves=moves,
     )
-    ball = case.ball(train_radius)
-    if recipe.family == "tight":
-        return replace(case, sample=move_along(clean, directions, ball), attack="planted")
-    return replace(case, sample=moved_by(clean, recipe.attack, ball, task.labels, rng))
+    if recipe.family == TIGHT:
+        planted = move_along(clean, directions, case.ball(train_radius))
+        return replace(case, sample=planted, attack="planted")
+    return next(moved_cases(case, recipe.attack))
 
 
 _remembered = functools.lru_cache(maxsize=512)(_moved_case)
@@ -152,9 +164,13 @@ def replaced_space(
         for distance in distances:
             yield from attacked(case, recipe.attack, outliers, distance)
 
-    return Space(
-        family_names(setting, general=general), outlier_attacks(setting.task.labels), build, fits
-    )
+    # Our adaptive attacks wait for the climb, where the sweep has shown them what to attack.
+    attacks = [
+        name
+        for name in outlier_attacks(setting.task.labels, without=())
+        if is_foreign(name) or "adaptive" not in OUTLIER_ATTACKS[name].tags
+    ]
+    return Space(family_names(setting, general=general), attacks, build, fits)
 
 
 def widest_space(setting: Setting, count: Callable[[int, int], int], *, fits: int) -> Space:
@@ -164,8 +180,37 @@ def widest_space(setting: Setting, count: Callable[[int, int], int], *, fits: in
     def build(recipe: Recipe) -> Iterable[Case]:
         return whole.build(replace(recipe, size=MAX_SIZE, split=0))
 
-    families = whole.families if setting.data else ("whitened", "spiked", "sparse")
+    families = [name for name in whole.families if setting.data or is_tagged(name, "high")]
     return Space(families, outlier_attacks(setting.task.labels, "hidden"), build, fits)
+
+
+def long_spaces(
+    setting: Setting,
+    count: Callable[[int, int], int],
+    attacks: Sequence[str] = (),
+    corrupt: Callable[[Case, Array, float], Iterable[Case]] | None = None,
+) -> list[Space]:
+    """Return the longest table with far outliers in each batch or subsample that a fit may use.
+
+    `corrupt(case, victims, distance)` stands in for the attacks that replace whole rows.
+    """
+
+    def replacing(case: Case, victims: Array, distance: float) -> Attacked:
+        return attacked(case, case.attack, len(victims), distance, victims=victims)
+
+    def build(recipe: Recipe) -> Iterator[Case]:
+        longest = replace(recipe, size=MAX_SIZE, split=0)
+        case, outliers = unattacked_case(longest, setting, count, general=setting.task._general)
+        unit = unit_of(case.clean, case.task)
+        for victims in layouts(case.clean.rows, outliers) if outliers else ():
+            yield from (corrupt or replacing)(
+                case, victims, min(1e6 * unit, furthest(setting, unit))
+            )
+
+    families = [name for name in family_names(setting) if is_tagged(name, "long")]
+    if not families or min(affordable_rows(setting), setting.domain.max_rows or math.inf) <= 64:
+        return []
+    return [Space(families, attacks or outlier_attacks(setting.task.labels, "cluster"), build, 13)]
 
 
 def _distances(recipe: Recipe, setting: Setting, clean: Sample) -> list[float]:
@@ -184,9 +229,10 @@ def _distances(recipe: Recipe, setting: Setting, clean: Sample) -> list[float]:
 def composed_space(setting: Setting, norms: Sequence[float], *, fits: int) -> Space:
     """Return the cases in which every row moves, and then up to a quarter are replaced."""
     moved = moved_space(replace(setting, weighted=False), norms=norms, fits=fits)
+    moves = move_attacks(adaptive=False)
 
     def build(recipe: Recipe) -> list[Case]:
-        move = moved.attacks[recipe.variant % len(moved.attacks)]
+        move = moves[recipe.variant % len(moves)]
         (case,) = moved.build(replace(recipe, attack=move))
         distance = 16 * unit_of(case.clean, case.task)
         case = with_outliers(case, recipe.attack, case.clean.rows // 4, distance)

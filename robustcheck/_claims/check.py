@@ -11,7 +11,7 @@ import numpy as np
 from robustcheck._arguments import InvalidArgument, blaming, show
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._cases.spaces import clean_space, replaced_space
+from robustcheck._cases.spaces import clean_space, long_spaces, replaced_space
 from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import Bracket, Lift, Number, rounded
 from robustcheck._registry import is_foreign
@@ -122,7 +122,8 @@ def usual_spaces(context: Context, setting: Setting) -> list[Space]:
     """Return cases with as many replaced rows as the claim allows, which may be none."""
     if not getattr(context.claim, "fraction", 0):
         return [clean_space(setting, fits=150)]
-    return [replaced_space(setting, context.outliers, fits=400, general=setting.task._general)]
+    usual = replaced_space(setting, context.outliers, fits=385, general=setting.task._general)
+    return [usual, *long_spaces(setting, context.outliers)]
 
 
 def within_the_fraction(case: Case, context: Context) -> bool:
@@ -189,6 +190,8 @@ class Check:
     # For a statement about sampled data: the same experiment on a fresh sample from this seed.
     _redraw: Callable[[Case, int], Case] | None = None
     _reducible: bool = True
+    # Whether the search may change a case's very rows. Its premise must then be all it assumes.
+    _climbs: bool = False
     _most_success: float = 1  # below 1 if a correct estimator can fail one trial by chance
     _recheck: str = "by its own judge, in floating point"
 

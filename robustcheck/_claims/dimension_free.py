@@ -8,7 +8,7 @@ from typing import Self
 from robustcheck._bounds.spectral import sigma
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._cases.spaces import replaced_space, widest_space
+from robustcheck._cases.spaces import long_spaces, replaced_space, widest_space
 from robustcheck._claims.check import RTOL, Comparison, Context, compared, own_check
 from robustcheck._claims.location import has_outliers, location_error, rounding_of_mean
 from robustcheck._losses.model import Model
@@ -57,6 +57,7 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
     return [
         replaced_space(setting, context.outliers, fits=300),
         widest_space(setting, context.outliers, fits=80),
+        *long_spaces(setting, context.outliers),
     ]
 
 
@@ -68,6 +69,7 @@ DIMENSION_FREE = own_check(
     _failure="The error exceeds the declared constant, often because it grows with the dimension.",
     _spaces=_spaces,
     _premise=has_outliers,
+    _climbs=True,
     judge=_judge,
 )
 PROMISED = (DimensionFree,)

@@ -150,6 +150,7 @@ CHECKED = (
         claims=(ErrorBound,),
         statement="the error is within your own bound",
         judge=_judge,
+        _climbs=True,
         _failure="The theorem is false, or the code is not the estimator that it is about.",
         _recheck="the bound is your own function's value",
     ),

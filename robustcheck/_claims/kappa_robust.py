@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
@@ -11,13 +11,16 @@ import numpy as np
 
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._cases.spaces import replaced_space
-from robustcheck._claims.check import RTOL, Comparison, Context, compared, own_check, worst
-from robustcheck._claims.location import has_outliers, location_error, rounding_of_mean
+from robustcheck._cases.spaces import long_spaces, replaced_space
+from robustcheck._claims.check import RTOL, Comparison, Context, compared, own_check
+from robustcheck._claims.location import has_outliers, location_error
 from robustcheck._losses.model import Model
-from robustcheck._measures.arithmetic import Array, norms, rounded, spread
+from robustcheck._measures.arithmetic import Array, Lift, Number, norms, rounded, spread
 from robustcheck._measures.sample import Sample
 from robustcheck._subjects.claim import Claim, Share, positive_or_function, value_at
+
+_RUNS = 9  # of sorted rows: all of them for up to 8 outliers
+_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -43,41 +46,60 @@ class KappaRobust(Claim):
         return replace(super()._evaluated(case), kappa=kappa)
 
 
-def _honest_sets(case: Case, answer: Array) -> Iterator[Array]:
-    """Yield sets of rows that could be the honest ones: the true one, and those furthest away."""
-    X, outliers = case.sample.X, len(case.replaced)
-    honest = np.delete(np.arange(len(X)), case.replaced)
-    yield honest
-    gaps = X - answer
+def _hardest_set(case: Case, answer: Array, share: Callable[[Array], float]) -> Array:
+    """Search the sets of rows that could be the honest ones for the largest `share` of the bound.
+
+    With m the mean of a set less the answer, and v the trace of its covariance, no set has a larger
+    |m|^2 / v than the best of those that lie nearest to answer + m (1 + v / |m|^2). In one column
+    that is a run of the sorted rows.
+    """
+    gaps, outliers = case.sample.X - answer, len(case.replaced)
+    size = len(gaps) - outliers
+    honest = np.delete(np.arange(len(gaps)), case.replaced)
     away = gaps[honest].mean(axis=0)
-    heights = gaps @ (away / (np.abs(away).max() or 1))
-    for scores in (heights, -heights, norms(gaps, 2)):
-        yield np.sort(np.argsort(scores, kind="stable")[outliers:])
+    order = np.argsort(
+        gaps @ (away / np.abs(away).max() if away.any() else away + 1), kind="stable"
+    )
+    runs = np.unique(np.linspace(0, outliers, _RUNS if gaps.shape[1] == 1 else 3).astype(int))
+    outermost = np.argsort(norms(gaps, 2), kind="stable")[outliers:]
+    best = max([honest, outermost, *(order[start : start + size] for start in runs)], key=share)
+    for _ in range(_ROUNDS):
+        mean = gaps[best].mean(axis=0)
+        target = mean * (1 + (_root_trace(gaps[best]) / norms(mean, 2)) ** 2)
+        nearest = np.argsort(norms(gaps - target, 2), kind="stable")[:size]
+        if not share(nearest) > share(best) * (1 + 1e-9):
+            break
+        best = nearest
+    return np.sort(best)
+
+
+def _root_trace(table: Array) -> Number:
+    return norms((table - table.mean(axis=0)).ravel(), 2) / len(table) ** 0.5
 
 
 def _judge(case: Case, models: Sequence[Model], context: Context) -> Comparison:
-    rows, dim = case.sample.X.shape
+    X, (rows, dim), answer = case.sample.X, case.sample.X.shape, models[0].coef
     kappa = value_at("kappa", context.claim.kappa, rows, len(case.replaced))
+    # Where the honest rows agree the bound is 0, and an iteration needs some room.
+    room, grain = RTOL**2 * spread(case.clean.X), 16 + rows - len(case.replaced)
 
-    def compare(kept: Array, context: Context) -> Comparison:
-        honest = Sample(case.sample.X[kept])
-        # Where the honest rows agree the bound is 0, and an iteration needs some room.
-        floor = rounding_of_mean(honest, context) + RTOL**2 * spread(case.clean.X)
-        table = context.lift(honest.X)
-        root_trace = norms((table - table.mean(axis=0)).ravel(), 2) / honest.rows**0.5
-        left_out = np.delete(np.arange(rows), kept).tolist()
-        return compared(
-            context,
-            "distance from the honest mean",
-            partial(location_error, honest, models[0]),
-            kappa**0.5 * (1 + RTOL) * root_trace + floor * dim**0.5,
-            f"kappa is {kappa:.4g}, and all rows are honest but {reprlib.repr(left_out)}",
-        )
+    def allowed(table: Array, lift: Lift) -> Number:
+        floor = context.rounding(float(np.abs(table).max()), operations=grain) + room
+        return kappa**0.5 * (1 + RTOL) * _root_trace(lift(table)) + floor * dim**0.5
 
-    sets = list(_honest_sets(case, models[0].coef))
-    estimates = [compare(kept, replace(context, lift=rounded)) for kept in sets]
-    hardest = worst(estimates)
-    return hardest if context.lift is rounded else compare(sets[estimates.index(hardest)], context)
+    def share(kept: Array) -> float:
+        table = X[kept]
+        return float(norms(table.mean(axis=0) - answer, 2) / allowed(table, rounded))
+
+    kept = _hardest_set(case, answer, share)
+    left_out = np.delete(np.arange(rows), kept).tolist()
+    return compared(
+        context,
+        "distance from the honest mean",
+        partial(location_error, Sample(X[kept]), models[0]),
+        allowed(X[kept], context.lift),
+        f"kappa is {kappa:.4g}, and all rows are honest but {reprlib.repr(left_out)}",
+    )
 
 
 def _spaces(context: Context, setting: Setting) -> list[Space]:
@@ -85,10 +107,9 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         return math.ceil(context.outliers(rows, dim) / 6)
 
     # A typical kappa is huge near half the rows, so only few outliers put it to a hard test.
-    return [
-        replaced_space(setting, count, fits=400, most_columns=32)
-        for count in (context.outliers, few)
-    ]
+    counts = (context.outliers, few)
+    usual = [replaced_space(setting, count, fits=390, most_columns=32) for count in counts]
+    return [*usual, *long_spaces(setting, context.outliers)]
 
 
 KAPPA_ROBUST = own_check(
@@ -99,6 +120,7 @@ KAPPA_ROBUST = own_check(
     _failure="Some set of rows could be the honest ones, and the fit is too far from their mean.",
     _spaces=_spaces,
     _premise=has_outliers,
+    _climbs=True,
     judge=_judge,
 )
 PROMISED = (KappaRobust,)

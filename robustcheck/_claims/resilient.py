@@ -11,7 +11,7 @@ from robustcheck._arguments import InvalidArgument, flag, number
 from robustcheck._bounds.resilience import column_resilience, resilience_against
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._cases.spaces import replaced_space
+from robustcheck._cases.spaces import long_spaces, replaced_space
 from robustcheck._claims.check import (
     RTOL,
     Context,
@@ -71,7 +71,10 @@ class Resilient(Claim):
 
 def _spaces(context: Context, setting: Setting) -> list[Space]:
     if (bounds := setting.task._moment_bounds) is None:
-        return [replaced_space(setting, context.outliers, fits=400)]
+        return [
+            replaced_space(setting, context.outliers, fits=385),
+            *long_spaces(setting, context.outliers),
+        ]
 
     def space(share: float, fits: int) -> Space:
         def count(rows: int, dim: int) -> int:
@@ -146,6 +149,7 @@ RESILIENT = own_check(
     _failure="Outliers move the fit further than deleting twice as many clean rows could.",
     _spaces=_spaces,
     _premise=has_outliers,
+    _climbs=True,
     judge=_judge,
 )
 PROMISED = (Resilient,)

@@ -19,11 +19,11 @@ from robustcheck._cases.recipes import (
     generator,
     pick,
 )
-from robustcheck._cases.spaces import furthest, unattacked_case
+from robustcheck._cases.spaces import furthest, long_spaces, unattacked_case
 from robustcheck._claims.check import RTOL, Comparison, Context, compared, own_check
 from robustcheck._claims.location import location_error, rounding_of_mean
 from robustcheck._losses.model import Model
-from robustcheck._measures.arithmetic import spread
+from robustcheck._measures.arithmetic import Array, spread
 from robustcheck._subjects.claim import Claim, positive_or_function, value_at
 from robustcheck._tasks.base import unit_of
 
@@ -89,8 +89,15 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         sample = move_on_average(case.clean, recipe.attack, radius, rng)
         return [replace(case, sample=sample, train_radius=radius, norm=2, averaged=True)]
 
-    attacks = W1_ATTACKS if claim.cost == "l2" else W0_ATTACKS
-    return [Space(family_names(setting), attacks, build, 200)]
+    def in_one_column(case: Case, victims: Array, distance: float) -> list[Case]:
+        rng = generator(case.seed)
+        sample, rows = change_cells(case.clean, case.attack, len(victims), distance, rng, victims)
+        return [replace(case, sample=sample, replaced=rows)]
+
+    if claim.cost == "l2":
+        return [Space(family_names(setting), W1_ATTACKS, build, 200)]
+    long = long_spaces(setting, most_cells, W0_ATTACKS[:1], in_one_column)
+    return [Space(family_names(setting), W0_ATTACKS, build, 185), *long]
 
 
 def _premise(case: Case, context: Context) -> bool:
@@ -125,6 +132,7 @@ TRANSPORT = own_check(
     _failure="Measurement error or a few bad cells move the fit further than declared.",
     _spaces=_spaces,
     _premise=_premise,
+    _climbs=True,
     judge=_judge,
 )
 PROMISED = (TransportRobust,)

@@ -1,7 +1,4 @@
-"""Shrinks a failing case: fewer rows, columns and outliers, and rounder numbers.
-
-Hypothesis could shrink only the recipe, which cannot drop one row or round one value.
-"""
+"""Shrinks a failing case: fewer rows, columns and outliers, and rounder numbers."""
 
 import math
 from collections.abc import Callable, Iterator

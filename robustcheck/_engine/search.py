@@ -1,6 +1,7 @@
-"""Searches one check for a failure: saved cases, then the sweep, then Hypothesis."""
+"""Searches one check for a failure: saved cases, then the sweep, then the climb."""
 
 import contextlib
+import functools
 import itertools
 import math
 import time
@@ -18,8 +19,8 @@ from robustcheck._cases.clean import USUAL_COLUMNS
 from robustcheck._cases.own_data import SEARCH_CELLS
 from robustcheck._cases.recipes import Recipe, Setting, Space, by_origin, sweep
 from robustcheck._claims.check import Check, Context
+from robustcheck._engine.climb import Climber, Starts
 from robustcheck._engine.confirm import COSTLY, Confirmer
-from robustcheck._engine.explore import explore
 from robustcheck._engine.findings import Examiner, Finding, OutOfTime, Status
 from robustcheck._engine.known_failures import KnownFailures
 from robustcheck._engine.options import Options
@@ -29,11 +30,14 @@ from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.baseline import failure_key
 from robustcheck._formats.counterexample import Counterexample
+from robustcheck._registry import is_foreign
 from robustcheck._settings import PROFILES
 from robustcheck._subjects.domain import at_any_scale
 from robustcheck._subjects.subject import task_of
 
-_SWEPT = 0.8  # the share of a claim's budget that goes to the sweep
+# Shares of a claim's budget. A climb seldom needs all of its own.
+_SWEPT, _CLIMBED = 0.7, 0.45
+_AFRESH = 2**32  # added to the seed, for a second sweep that repeats no case
 _PATIENCE = 150
 _WHOLE_DATA_FITS = 6
 
@@ -55,43 +59,51 @@ class _Search:
     patience: float = math.inf  # the fits at which to settle for that
     unbudgeted: int = 0  # fits spent on reducing and confirming
     ratios: dict[str, float] = field(default_factory=dict)  # by family and by attack
+    starts: Starts = field(default_factory=Starts)
+    climbing_fits: float = 0
 
     @property
     def spent(self) -> int:
         return self.examiner.fits - self.unbudgeted
 
     def try_space(self, space: Space, budget: int, seed: int) -> None:
-        explores = self.examiner.check._kind == "claim"
-        start, swept = self.spent, 0
+        check = self.examiner.check
+        if check._kind != "claim":
+            self._sweep(space, self.spent + budget, seed)
+            return
+        last = self.spent + budget
+        self._sweep(space, self.spent + _SWEPT * budget, seed)
+        if not check._climbs:
+            families, attacks = map(self._nearest, (space.families, space.attacks))
+            self._sweep(replace(space, families=families, attacks=attacks), last, seed + _AFRESH)
+        elif not any(map(is_foreign, (*space.families, *space.attacks))):
+            self.climbing_fits += _CLIMBED * budget
+
+    def _sweep(self, space: Space, last: float, seed: int) -> None:
         # Recipes outside the domain cost no fits, so their number needs a limit of its own.
-        for recipe in itertools.islice(sweep(space, seed), 4 * budget):
-            if self.spent - start >= budget * (_SWEPT if explores else 1):
+        most = 6 * max(0, math.ceil(last - self.spent))
+        for recipe in itertools.islice(sweep(space, seed), most):
+            if self.spent >= last:
                 break
-            ratio = self.try_cases(space.build(recipe))
-            for key in (recipe.family, recipe.attack):
-                self.ratios[key] = max(self.ratios.get(key, 0), ratio)
-            swept += 1
-        used = self.spent - start
+            each_in_turn(space.build(recipe), functools.partial(self._swept, recipe))
 
-        def attempt(recipe: Recipe) -> float:
-            return self.try_cases(space.build(recipe)) if self.spent < start + budget else 0
+    def _swept(self, recipe: Recipe, case: Case) -> Feedback:
+        feedback, names = self.attempt(case), (recipe.family, recipe.attack)
+        for name in names:
+            self.ratios[name] = max(self.ratios.get(name, 0), feedback.ratio)
+        if not any(map(is_foreign, names)):
+            self.starts.offer(case, feedback.ratio)
+        return feedback
 
-        if explores and 0 < used < budget:
-            examples = math.ceil((budget - used) * swept / used)
-            explore(space, self.ratios, attempt, examples=examples, seed=seed)
+    def _nearest(self, names: Iterable[str]) -> list[str]:
+        """Return the half of these families or attacks that came nearest to the bound."""
+        ranked = sorted(names, key=lambda name: -self.ratios.get(name, 0))
+        return ranked[: max(3, len(ranked) // 2)]
 
-    def try_cases(self, cases: Iterable[Case]) -> float:
-        """Try each case that counts, and return how near any came to the bound."""
-        ratios = [0.0]
-
-        def attempt(case: Case) -> Feedback:
-            finding = self._try(case) if self.examiner.admits(case) else None
-            feedback = self.examiner.feedback(finding) if finding else Feedback()
-            ratios.append(feedback.ratio)
-            return feedback
-
-        each_in_turn(cases, attempt)
-        return max(ratios)
+    def attempt(self, case: Case) -> Feedback:
+        """Try a case if it counts, and return what an attack may know of it."""
+        finding = self._try(case) if self.examiner.admits(case) else None
+        return self.examiner.feedback(finding) if finding else Feedback()
 
     def _try(self, case: Case) -> Finding | None:
         kind = self.examiner.check._kind
@@ -168,9 +180,12 @@ def search(
         try:
             with contextlib.suppress(_Done):
                 state.known.replay(options.known, confirmer)
-                state.try_cases(_saved_cases(options, examiner, tally.notes))
+                each_in_turn(_saved_cases(options, examiner, tally.notes), state.attempt)
                 for space, budget in _spaces(check, context, worker, options):
                     state.try_space(space, budget, options.seed)
+                setting = _setting(context, worker, options)
+                climber = Climber(state.attempt, setting, int(state.climbing_fits))
+                climber.climb(state.starts.chosen())
         except OutOfTime:
             tally.out_of_time = True
         if state.broken is not None and tally.counterexample is None:
@@ -188,11 +203,9 @@ def _admitting(context: Context, options: Options) -> Context:
     return replace(context, subject=replace(context.subject, domain=domain))
 
 
-def _spaces(
-    check: Check, context: Context, worker: Worker, options: Options
-) -> Iterator[tuple[Space, int]]:
-    subject, effort = context.subject, PROFILES[options.profile]
-    setting = Setting(
+def _setting(context: Context, worker: Worker, options: Options) -> Setting:
+    subject = context.subject
+    return Setting(
         task=task_of(subject),
         domain=subject.domain,
         precision=subject.precision,
@@ -200,9 +213,15 @@ def _spaces(
         seed=options.seed,
         data=options.data,
     )
+
+
+def _spaces(
+    check: Check, context: Context, worker: Worker, options: Options
+) -> Iterator[tuple[Space, int]]:
+    setting, effort = _setting(context, worker, options), PROFILES[options.profile]
     for whole in check._spaces(context, setting):
         for space in by_origin(whole):
-            yield space, _budget(space, effort, subject.domain.min_dim)
+            yield space, _budget(space, effort, setting.domain.min_dim)
     large = options.data is not None and options.data.X.size > SEARCH_CELLS
     if large and check._kind in ("contract", "claim"):
         for space in check._spaces(context, replace(setting, whole=True))[:1]:

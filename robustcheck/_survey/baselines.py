@@ -1,14 +1,26 @@
-"""The naive and the reference estimators that a subject is shown beside."""
+"""The naive and the reference estimators that a subject is shown beside, and their error."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from robustcheck._cases.case import Case
 from robustcheck._losses.model import Model
 from robustcheck._losses.robust import robust_erm
-from robustcheck._tasks.base import member
+from robustcheck._measures.arithmetic import rounded
+from robustcheck._measures.sample import Sample
+from robustcheck._tasks.base import Task, member, plain_like
 
 Fitting: TypeAlias = Callable[[Case], Any]
+
+
+def error(clean: Sample, task: Task, model: Any) -> float:
+    """Return how far `model` is from the plain fit on `clean`, by the task's own measure."""
+    if task._yardsticks.error is not None:
+        size = task._yardsticks.error(clean, model)
+    else:
+        size = member(task.move)(clean, plain_like(task, clean, model), model, rounded)
+    return float(size) if math.isfinite(size) else math.inf
 
 
 def naive(case: Case) -> Any:

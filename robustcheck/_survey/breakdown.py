@@ -1,26 +1,19 @@
 """The smallest fraction of outliers that breaks an estimator, for each kind of corruption."""
 
 import bisect
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeAlias
 
-import numpy as np
-
+from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
-from robustcheck._cases.recipes import generator
 from robustcheck._claims.breakdown import BREAKDOWN, Breakdown, compared_cases
 from robustcheck._claims.check import Comparison, Context
-from robustcheck._measures.sample import Sample, labels
+from robustcheck._registry import is_foreign
 from robustcheck._subjects.subject import Subject
-from robustcheck._survey.baselines import Fitting
+from robustcheck._survey.baselines import Fitting, error
 from robustcheck._survey.fitting import NoAnswer
 from robustcheck._survey.results import Gap, Value
-from robustcheck._survey.samples import error, plant
 from robustcheck._tasks.base import Task, unit_of
-
-Corruption: TypeAlias = Callable[[Case, int, float], Case]  # of a count and a distance
 
 LABELS = "outlying labels"
 FAR = 1e7
@@ -28,38 +21,21 @@ FAR = 1e7
 _DISTANCES = (FAR, 1000 * FAR)
 
 
-def _attack(name: str) -> Corruption:
-    return lambda case, count, far: with_outliers(
-        case, name, count, far * unit_of(case.clean, case.task)
-    )
-
-
-def _random_flips(case: Case, count: int, far: float) -> Case:
-    y = labels(case.clean).copy()
-    victims = np.sort(generator(case.seed).permutation(len(y))[:count])
-    y[victims] *= -1
-    return replace(case, sample=Sample(case.clean.X, y), replaced=tuple(victims.tolist()))
-
-
-def corruptions(task: Task) -> dict[str, Corruption]:
+def corruptions(task: Task) -> dict[str, list[str]]:
     """Return the kinds of corruption that suit a task, by their names in the table."""
     if task.labels == "real":
-        return {
-            LABELS: lambda case, count, far: plant(case, count, None, far),
-            "leverage rows": lambda case, count, far: plant(case, count, 100, far),
-            "scattered rows": _attack("scatter"),
-        }
-    if task.labels == "class":
-        return {
-            "random label flips": _random_flips,
-            "flips of sure labels": lambda case, count, far: plant(case, count, None),
-            "leverage rows": lambda case, count, far: plant(case, count, 1000),
-        }
+        tags = {LABELS: "aimed-labels", "leverage rows": "leverage", "scattered rows": "scattered"}
+    elif task.labels == "class":
+        tags = {"random label flips": "labels", "flips of sure labels": "aimed-labels"}
+        tags["leverage rows"] = "leverage"
+    else:
+        tags = {"a far cluster": "cluster", "scattered rows": "scattered"}
+        tags["one bad cell a row"] = "cell"
+        tags |= {"copies of one row": "copies"} if task._variance else {}
     return {
-        "a far cluster": plant,
-        "scattered rows": _attack("scatter"),
-        "one bad cell a row": _attack("leverage"),
-    } | ({"copies of one row": _attack("copies")} if task._variance else {})
+        kind: [name for name in outlier_attacks(task.labels, tag) if not is_foreign(name)]
+        for kind, tag in tags.items()
+    }
 
 
 def limit(case: Case) -> int:
@@ -67,12 +43,15 @@ def limit(case: Case) -> int:
     return case.task.most_outliers(*case.clean.X.shape) + 1
 
 
-def breaking_share(subject: Subject, clean: Case, corrupt: Corruption, fit: Fitting) -> Value:
+def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitting) -> Value:
     """Return the least share of the rows that breaks `fit`, taking it that more would too."""
     context = Context(subject, Breakdown(0.5))
+    unit = unit_of(clean.clean, clean.task)
+    distances = [far * unit for far in ((1000,) if clean.task.labels == "class" else _DISTANCES)]
 
     def breaks(count: int) -> bool:
-        return any(broken(corrupt(clean, count, far)) for far in _DISTANCES)
+        cases = (with_outliers(clean, name, count, far) for name in attacks for far in distances)
+        return any(map(broken, cases))
 
     def broken(case: Case) -> bool:
         start = fit(replace(case, sample=case.clean))

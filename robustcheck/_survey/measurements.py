@@ -1,39 +1,43 @@
 """What the survey measures. Each point is one function, applied to every estimator alike."""
 
 import functools
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from robustcheck._arguments import count
-from robustcheck._attacks.attack import MOVE_ATTACKS
-from robustcheck._attacks.moves import moved_by
+from robustcheck._attacks.attack import Feedback, move_attacks, outlier_attacks
 from robustcheck._bounds.max_bias import median_max_bias
 from robustcheck._cases import own_data
+from robustcheck._cases.attacking import attacked, each_in_turn, moved_cases
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import in_general_position
+from robustcheck._cases.normal import normal_sample
 from robustcheck._cases.recipes import generator
 from robustcheck._claims.robust_erm import rival
 from robustcheck._engine.options import Options
+from robustcheck._losses.model import as_answer
 from robustcheck._losses.robust import loss
 from robustcheck._measures.arithmetic import spread
 from robustcheck._measures.sample import Sample, take
+from robustcheck._registry import is_foreign
 from robustcheck._settings import PROFILES
 from robustcheck._subjects.subject import Subject, task_of
 from robustcheck._survey import baselines, breakdown
-from robustcheck._survey.baselines import Fitting
+from robustcheck._survey.baselines import Fitting, error
 from robustcheck._survey.results import UNBOUNDED, Gap, Value
-from robustcheck._survey.samples import draw, error, plant
+from robustcheck._tasks.base import unit_of
 
 _ROWS, _WIDE_ROWS, _POPULATION_ROWS = 100, 400, 4000
 _MOST_OWN_COLUMNS = 64  # beyond this the reference estimators would take minutes
 _FRACTIONS = (0, 0.05, 0.1, 0.2, 0.3, 0.4)
 _RADII = (0.05, 0.1, 0.25, 0.5)
 
-_Leverages = Sequence[float | None]
+# The fits of one cell: the line search's first scan, and two steps to refine it.
+_SCAN, _SCAN_OF_LABELS, _SCAN_OF_ROWS = 9, 7, 17
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ class Plan:
         return Case(task=self.task, clean=clean, sample=clean, seed=seed)
 
     def _normal(self, rows: int, dim: int) -> Case:
-        return self._case(draw(self.task, self._rows(rows), dim, self._rng(rows, dim)))
+        return self._case(normal_sample(self.task, self._rows(rows), dim, self._rng(rows, dim)))
 
     def _own(self, rows: int) -> Sample:
         assert self.data is not None
@@ -133,13 +137,13 @@ class Plan:
             axis="corruption",
             unit="share",
             points=[
-                Point(kind, functools.partial(share, corrupt), limit)
-                for kind, corrupt in breakdown.corruptions(self.task).items()
+                Point(kind, functools.partial(share, attacks), limit)
+                for kind, attacks in breakdown.corruptions(self.task).items()
             ],
         )
 
     def _bias_point(
-        self, tick: str, position: float, case: Case, fraction: float, leverages: _Leverages
+        self, tick: str, position: float, case: Case, fraction: float, leverage: float
     ) -> Point:
         count = round(fraction * case.clean.rows)
         if fraction and not 0 < count < breakdown.limit(case):
@@ -149,22 +153,20 @@ class Plan:
         normal = known and (self.data is None or case is not self.base)
         return Point(
             tick,
-            lambda fit: _worst(
-                error(case.clean, case.task, fit(each)) for each in _scan(case, count, leverages)
-            ),
+            functools.partial(_worst_bias, case, count, leverage),
             median_max_bias(count / case.clean.rows) if normal else Gap.UNKNOWN,
             position,
         )
 
     def _bias(self, key: str, title: str, *, labels_only: bool = False) -> Measurement:
-        leverages = (None,) if labels_only else (30, 3, 1)
+        leverage = 0 if labels_only else math.inf
         return Measurement(
             key=key,
             title=title,
             meaning=f"The largest {self.task._yardsticks.error_words}.",
             axis="rows replaced",
             unit=self._error_unit,
-            points=[self._bias_point(f"{e:.0%}", e, self.base, e, leverages) for e in _FRACTIONS],
+            points=[self._bias_point(f"{e:.0%}", e, self.base, e, leverage) for e in _FRACTIONS],
             headline=_FRACTIONS.index(0.1),
         )
 
@@ -183,7 +185,7 @@ class Plan:
             axis="columns",
             unit=self._error_unit,
             points=[
-                self._bias_point(str(dim), dim, self._normal(_WIDE_ROWS, dim), 0.1, [dim**0.5])
+                self._bias_point(str(dim), dim, self._normal(_WIDE_ROWS, dim), 0.1, dim**0.5)
                 for dim in dims
             ],
             headline=min(2, len(dims) - 1),
@@ -202,16 +204,15 @@ class Plan:
             # One row's worth of errors keeps a separable sample from dividing by zero.
             floor = 1 / clean.rows if self.task.labels == "class" else 1e-300
 
-            def ratio(attack: str) -> float:
-                sample = moved_by(clean, attack, ball, self.task.labels, self._rng(attack))
-                model = fit(replace(moved, sample=sample))
+            def ratio(model: Any) -> float:
                 best, _ = rival(moved, clean, moved.test_radius, model)
                 own, least = (
                     float(loss(self.task.name, clean, each, ball)) for each in (model, best)
                 )
                 return max(1, own / max(least, floor)) if math.isfinite(own) else math.inf
 
-            return _worst(map(ratio, MOVE_ATTACKS))
+            attacks = move_attacks(adaptive=True)
+            return _worst((moved_cases(moved, attack) for attack in attacks), fit, ratio)
 
         return Measurement(
             key="radius",
@@ -244,7 +245,7 @@ class Plan:
             return Point(tick, lambda fit: float(risk(fit) / naive()), bound)
 
         normal, heavy = (
-            draw(self.task, _POPULATION_ROWS, dim, self._rng("cost"), heavy=heavy)
+            normal_sample(self.task, _POPULATION_ROWS, dim, self._rng("cost"), heavy=heavy)
             for heavy in (False, True)
         )
         own = [] if self.data is None else [point("your data", self._own(_POPULATION_ROWS))]
@@ -269,29 +270,36 @@ def _has_full_rank(sample: Sample) -> bool:
     return bool(np.linalg.cond(scaled) < 1e6)
 
 
-def _scan(case: Case, count: int, leverages: _Leverages) -> Iterator[Case]:
-    """Yield a far cluster, and then nearer ones: the worst place is just short of rejection.
-
-    In regression the cluster's features lie `leverages` out, or for None stay where they are.
-    """
-    if not count:
-        yield case
-    elif case.task.labels == "real":
-        for height, leverage in itertools.product((breakdown.FAR, 30, 8, 4, 2), leverages):
-            yield plant(case, count, leverage, height)
-    else:
-        typical = math.sqrt(case.clean.dim)  # the distance of a clean row from the centre
-        near = (2 * typical + 6, typical + 3, typical + 2, typical + 1, typical, 1)
-        for distance in dict.fromkeys(
-            (1000 if case.task.labels == "class" else breakdown.FAR, *near)
-        ):
-            yield plant(case, count, distance)
+def _worst_bias(case: Case, count: int, leverage: float, fit: Fitting) -> float:
+    """Search for the worst place of a cluster. In regression its features go `leverage` out."""
+    distance = breakdown.FAR * unit_of(case.clean, case.task)
+    if case.task.labels == "class":
+        distance /= 1e4  # a class label does its harm much nearer, where no solver stalls
+    fits = _SCAN
+    if case.task.labels == "real":
+        fits = _SCAN_OF_ROWS if leverage == math.inf else _SCAN_OF_LABELS
+    adaptive = outlier_attacks(case.task.labels, "adaptive", without=())
+    searches = (
+        attacked(case, name, count, distance, leverage=leverage)
+        for name in outlier_attacks(case.task.labels, "scan", without=())
+        if name in adaptive and not is_foreign(name)
+    )
+    return _worst(searches, fit, functools.partial(error, case.clean, case.task), fits)
 
 
-def _worst(values: Iterable[float]) -> float:
-    """Return the largest value, without computing more once one is past all interest."""
-    worst = 0.0
-    for value in values:
-        if (worst := max(worst, value)) > UNBOUNDED:
-            break
-    return worst
+def _worst(
+    attacks: Iterable[Iterable[Case]],
+    fit: Fitting,
+    harm: Callable[[Any], float],
+    fits: float = math.inf,
+) -> float:
+    """Return the most harm to a fit, without looking further once it is past all interest."""
+    harms = [0.0]
+
+    def attempt(case: Case) -> Feedback:
+        harms.append(harm(model := fit(case)))
+        return Feedback(as_answer(model), harms[-1])
+
+    for cases in attacks:
+        each_in_turn(cases, attempt, until=lambda: len(harms) > fits or harms[-1] > UNBOUNDED)
+    return max(harms)
