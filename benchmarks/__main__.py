@@ -15,6 +15,7 @@ BENCHMARKS = {
     "growth": [],
     "commands": [],
     "hinge": [],
+    "adversary": [],
     "power": JOBS,
     "soundness": JOBS,
 }

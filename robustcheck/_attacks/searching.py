@@ -64,7 +64,11 @@ def _line_search(scene: Scene) -> Proposals:
             yield from scan.probe(spreads)
     best = max(scans, key=lambda scan: scan.worst.ratio)
     yield from best.refine()
-    for line in other_lines(scene, lambda: _location(best.worst.model, scene)):
+
+    def worst_fit() -> Array | None:
+        return _location(best.worst.model, scene)
+
+    for line in other_lines(scene, worst_fit):
         rival = _Probes(line, furthest)
         for stretch in (1.02, 0.9) if best.place < furthest else (1,):
             yield from rival.probe(stretch * best.place)

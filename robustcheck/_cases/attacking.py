@@ -39,7 +39,9 @@ def attacked(
     scene = outlier_scene(
         case.sample, chosen, outliers, case.task.labels, rng, distance=distance, unit=unit
     )
-    scene = replace(scene, **set_up | ({"leverage": 0} if labels_only else {}))
+    if labels_only:
+        set_up["leverage"] = 0
+    scene = replace(scene, **set_up)
     proposals: Any = None
     feedback: Feedback | None = None
     for _ in range(_MOST_PROPOSALS):
@@ -81,7 +83,7 @@ def each_in_turn(
     until: Callable[[], bool] = lambda: False,
 ) -> None:
     """Attempt each case `until` told to stop. A generator is sent what came of the last."""
-    source = cases if isinstance(cases, Generator) else (case for case in cases)
+    source: Any = cases if isinstance(cases, Generator) else (case for case in cases)
     feedback = None
     while not until():
         try:
