@@ -10,7 +10,7 @@ import numpy as np
 from robustcheck._attacks.attack import Attack, Proposals
 from robustcheck._attacks.scene import Scene, widest_axis
 from robustcheck._measures.arithmetic import Array, norms, rms, spread
-from robustcheck._measures.sample import Sample, labels
+from robustcheck._measures.sample import Sample, labels, points
 
 Line: TypeAlias = Callable[[float], Sample]  # of a distance in spreads
 
@@ -115,10 +115,14 @@ def other_lines(scene: Scene, fit: Callable[[], Array | None]) -> Iterator[Line]
 
 
 def _far_end(scene: Scene) -> Proposals:
-    """A cluster that no plain fit could explain: off the plane, or deep in the wrong class."""
+    """Rows that no plain fit could explain: on a steep line, or deep in the wrong class."""
     if scene.real_labels:
         noise = _noise(scene, plane(scene.clean)[1])
-        yield off_the_plane(scene, min(100, scene.leverage))(scene.distance / noise)
+        cluster = points(off_the_plane(scene, min(100, scene.leverage))(scene.distance / noise))
+        aimed = replace(scene, victims=np.flatnonzero((cluster != scene.table).any(axis=1)))
+        gaps = cluster[aimed.victims] - scene.centre
+        # Spread along their line, they tilt even the slopes between two outliers.
+        yield aimed.corrupted(scene.centre + gaps * np.linspace(1, 0.5, len(gaps))[:, None])
     else:
         yield towards(scene, *_surest(scene))(scene.distance / scene.unit)
 

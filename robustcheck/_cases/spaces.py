@@ -188,7 +188,7 @@ def long_spaces(
     setting: Setting,
     count: Callable[[int, int], int],
     attacks: Sequence[str] = (),
-    corrupt: Callable[[Case, Array, float], Iterable[Case]] | None = None,
+    corrupt: Callable[[Case, Array, float], Attacked] | None = None,
 ) -> list[Space]:
     """Return the longest table with far outliers in each batch or subsample that a fit may use.
 

@@ -8,6 +8,7 @@ from typing import Self
 
 from robustcheck._arguments import number, one_of, rational
 from robustcheck._attacks.average_cost import W0_ATTACKS, W1_ATTACKS, change_cells, move_on_average
+from robustcheck._cases.attacking import Attacked
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import family_names
 from robustcheck._cases.recipes import (
@@ -89,10 +90,10 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         sample = move_on_average(case.clean, recipe.attack, radius, rng)
         return [replace(case, sample=sample, train_radius=radius, norm=2, averaged=True)]
 
-    def in_one_column(case: Case, victims: Array, distance: float) -> list[Case]:
+    def in_one_column(case: Case, victims: Array, distance: float) -> Attacked:
         rng = generator(case.seed)
         sample, rows = change_cells(case.clean, case.attack, len(victims), distance, rng, victims)
-        return [replace(case, sample=sample, replaced=rows)]
+        yield replace(case, sample=sample, replaced=rows)
 
     if claim.cost == "l2":
         return [Space(family_names(setting), W1_ATTACKS, build, 200)]

@@ -26,7 +26,8 @@ def cell(value: Value, unit: str) -> str:
     ('12.5%', '0.12', '>1000')
     """
     if isinstance(value, Gap):
-        return str(value)
+        # Stored reports say "none", which beside 1% and 45% would read as the worst.
+        return "unbroken" if value is Gap.UNBROKEN else str(value)
     if unit == "share":
         return f"{100 * value:.3g}%"
     if value > UNBOUNDED:

@@ -74,6 +74,8 @@ def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitti
     # Most estimators break at once or never, and those take two steps.
     if breaks(1):
         return 1 / clean.clean.rows
-    if not breaks(most):
+    # At the very most a regression is excused for being steered, and a solver may stall.
+    counts = (most - 2, most) if clean.task.labels == "real" and most > 3 else (most,)
+    if (enough := next(filter(breaks, counts), None)) is None:
         return Gap.UNBROKEN
-    return bisect.bisect_left(range(most), True, lo=2, key=breaks) / clean.clean.rows
+    return bisect.bisect_left(range(enough), True, lo=2, key=breaks) / clean.clean.rows

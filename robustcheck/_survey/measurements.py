@@ -133,7 +133,7 @@ class Plan:
         return Measurement(
             key="breakdown",
             title="Smallest fraction that breaks it",
-            meaning=f"The least share of replaced rows that {effect}, or none short of half.",
+            meaning=f"The least share of replaced rows that {effect}. Higher is better.",
             axis="corruption",
             unit="share",
             points=[

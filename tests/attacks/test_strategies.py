@@ -56,9 +56,10 @@ def test_composed_corruptions_lie_in_their_balls(data, task, ball, fraction):
 @given(st.data(), st.sampled_from([0.01, 0.3, 5]))
 def test_transport_corruptions_keep_their_budget(data, budget):
     clean = data.draw(strategies.samples(domain=SMALL))
-    for strategy, cost in ((strategies.w1_corruptions, "l2"), (strategies.w0_corruptions, "l0")):
-        corrupted = data.draw(strategy(clean, budget)).corrupted
-        assert rc.wasserstein(clean, corrupted, cost=cost) <= budget
+    moved = data.draw(strategies.w1_corruptions(clean, budget)).corrupted
+    assert rc.wasserstein(clean, moved, cost="l2") <= budget
+    changed = data.draw(strategies.w0_corruptions(clean, budget)).corrupted
+    assert (changed.X != clean.X).sum() <= Fraction(str(budget)) * clean.rows
 
 
 @given(strategies.tv_corruptions(rc.Sample(range(5), weights=[5, 2, 1, 1, 1]), rc.TV(0.5)))

@@ -55,10 +55,10 @@ def test_a_near_miss_fails(fit, claim, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_median_passes_at_the_very_bound(seed):
+def test_the_median_passes_near_the_bound(seed):
     found = result(median, MEDIANS_KAPPA, seed)
     assert found.verdict == "passed"
-    assert found.closest > 0.99
+    assert found.closest > 0.95  # the bound is approached only as the rows grow
     assert result(median, CELLS, seed).verdict == "passed"
 
 

@@ -247,4 +247,4 @@ def test_a_comparison_of_many_fits_the_terminal():
     assert "\x1b" not in text
     assert max(map(len, text.splitlines())) <= 100
     rows = [line.split()[3:] for line in text.splitlines() if line.startswith("  a far cluster")]
-    assert [cell for row in rows for cell in row] == ["none", "21%", "none", "-"] * 2
+    assert [cell for row in rows for cell in row] == ["unbroken", "21%", "unbroken", "-"] * 2
