@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import multiprocessing
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -16,17 +15,15 @@ from robustcheck._engine.coverage import refused_kinds
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict, combine
 from robustcheck._engine.search import search
+from robustcheck._engine.spreading import Job, spread
 from robustcheck._engine.worker.parent import Worker
-from robustcheck._registry import additions, adopt
 from robustcheck._report.report import Report
-from robustcheck._subjects.claim import CHECKS
 from robustcheck._subjects.subject import Subject, calling_claim, require_subject, task_of
 from robustcheck._tasks.base import lacking
 
 # How a time limit is shared out. A check that ends early leaves its time to the rest.
 _TIME_SHARES = {"contract": 3, "claim": 6, "measurement": 0.5, "theorem": 0.5, "survey": 15}
 
-Job = tuple[Check, Context, Options]
 Progress = Callable[[str, int], None]
 
 
@@ -57,7 +54,8 @@ def audit(
     time_limit
         Seconds after which no fit starts. The report says what was not reached.
     jobs
-        Spread checks and seeds over this many joblib workers, or all of them for -1.
+        Spread checks and seeds over this many processes, or one for each core for -1. A joblib
+        backend that you have chosen is used.
     survey
         Whether to measure what the subject withstands. By default, only if it has no claims.
 
@@ -111,7 +109,7 @@ def run(
             if jobs == 1:
                 finished = _in_turn(work, shares, end, worker, progress)
             else:
-                finished = _spread(work, shares, end, jobs)
+                finished = spread(work, shares, end, jobs)
             for index, result in finished:
                 # A result from another process holds a copy of the claim.
                 done[index] = replace(result, claim=work[index][1].claim)
@@ -159,46 +157,6 @@ def _in_turn(
                 check, context, worker, options, progress=tell, deadline=deadline, last_call=end
             ),
         )
-
-
-def _spread(
-    work: Sequence[Job], shares: Sequence[float], end: float | None, jobs: int
-) -> Iterator[tuple[int, Result]]:
-    import joblib
-
-    def task(index: int) -> Any:
-        check, context, options = work[index]
-        limits = None
-        if end is not None:
-            left = end - time.monotonic()
-            share = min(1, joblib.effective_n_jobs(jobs) * shares[index] / sum(shares))
-            limits = left * share, time.time() + left  # machines share only the wall clock
-        return joblib.delayed(_elsewhere)(index, check.id, context, options, limits, additions())
-
-    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
-    return parallel([task(index) for index in range(len(work))])
-
-
-def _elsewhere(
-    index: int,
-    check: str,
-    context: Context,
-    options: Options,
-    limits: tuple[float, float] | None,
-    added: Any,
-) -> tuple[int, Result]:
-    adopt(added)
-    # Dask's workers are daemons, which may not have children. Ours ends when its parent does.
-    multiprocessing.current_process().daemon = False
-    deadline = last_call = None
-    if limits is not None:
-        last_call = time.monotonic() + limits[1] - time.time()
-        deadline = min(last_call, time.monotonic() + limits[0])
-    with contextlib.closing(Worker(context.subject)) as worker:
-        result = search(
-            CHECKS[check], context, worker, options, deadline=deadline, last_call=last_call
-        )
-    return index, result
 
 
 def with_seen_refusals(subject: Subject) -> Subject:

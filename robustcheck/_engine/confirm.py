@@ -70,6 +70,8 @@ class Confirmer:
 
     def confirm(self, suspect: Finding) -> Finding:
         """Recheck a violation without rounding, and on fresh seeds unless success is certain."""
+        if suspect.kind and not (suspect := self.examiner.isolated(suspect)).kind:
+            return suspect
         if suspect.status is Status.BROKEN or self._promised == 1:
             return self.examiner.recheck(suspect)
         level = confirmation_level(self.confirmations)

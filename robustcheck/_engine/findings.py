@@ -120,6 +120,14 @@ class Examiner:
         finding = Finding(case, Status.HELD, models=tuple(models), warnings=tuple(warned))
         return self._judge(finding, self.context)
 
+    def isolated(self, finding: Finding) -> Finding:
+        """Return a suspicion as it is, or as it is found anew if earlier fits had a part in it."""
+        if self.worker.stateful:
+            return self.examine(finding.case)
+        fits = self.check._fits(finding.case, self.context)
+        self.worker.verify(each for each in fits if not isinstance(each, Fit))
+        return self.examine(finding.case) if self.worker.stateful else finding
+
     def feedback(self, finding: Finding) -> Feedback:
         """Return what an attack may know of a finding: the fit to its own rows, and the ratio."""
         model = self.worker.known(finding.case)

@@ -8,8 +8,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from threadpoolctl import threadpool_limits
-
 from robustcheck._adapters.calling import is_estimator
 from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.attack import Feedback
@@ -28,6 +26,7 @@ from robustcheck._engine.results import Result
 from robustcheck._engine.small_search import small_domain, smaller_failure
 from robustcheck._engine.tally import Tally
 from robustcheck._engine.worker.parent import Worker
+from robustcheck._engine.worker.threads import plain_arithmetic
 from robustcheck._formats.baseline import failure_key
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._registry import is_foreign
@@ -54,6 +53,7 @@ class _Search:
     progress: Callable[[int], None]
     deadline: float
     small_spaces: Iterable[Space]
+    stateful: bool  # whether the subject was known to keep state when the search began
     known: KnownFailures = field(default_factory=KnownFailures)
     broken: Finding | None = None  # the first fit of a claim to break the contract
     patience: float = math.inf  # the fits at which to settle for that
@@ -107,7 +107,7 @@ class _Search:
 
     def _try(self, case: Case) -> Finding | None:
         kind = self.examiner.check._kind
-        if self.spent >= self.patience:
+        if self.spent >= self.patience or self.examiner.worker.stateful != self.stateful:
             raise _Done
         if time.monotonic() >= self.deadline:
             raise OutOfTime
@@ -174,9 +174,8 @@ def search(
     examiner = Examiner(check, _admitting(context, options), worker, last_call or deadline)
     confirmer, tally = Confirmer(examiner, options.seed), Tally(examiner, private=options.private)
     small_spaces = _small_spaces(check, context, worker, options)
-    state = _Search(examiner, confirmer, tally, progress, deadline, small_spaces)
-    # Threads only slow arrays this small, and their number could change a rounding.
-    with threadpool_limits(1):
+    state = _Search(examiner, confirmer, tally, progress, deadline, small_spaces, worker.stateful)
+    with plain_arithmetic():
         try:
             with contextlib.suppress(_Done):
                 state.known.replay(options.known, confirmer)
@@ -191,6 +190,16 @@ def search(
         if state.broken is not None and tally.counterexample is None:
             with contextlib.suppress(_Done):
                 state.pursue(state.broken)
+    if worker.stateful != state.stateful:  # what was judged until then may bear traces of that
+        return search(
+            check,
+            context,
+            worker,
+            options,
+            progress=progress,
+            deadline=deadline,
+            last_call=last_call,
+        )
     known = state.known
     return tally.result(statistical=confirmer.statistical, failing=known.failing, fixed=known.fixed)
 

@@ -125,6 +125,8 @@ class Tally:
                 for name, default in self._overridden().items()
             ]
             notes += self._limits()
+        if self.examiner.worker.stateful and check._kind == "contract":
+            notes.append("it keeps state from fit to fit, so each fit had a fresh process")
         statistical |= check._redraw is not None
         if self.out_of_time and example is None:
             fits = self.examiner.fits

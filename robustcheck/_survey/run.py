@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from robustcheck._arguments import kept
 from robustcheck._claims.breakdown import Breakdown
@@ -16,6 +15,7 @@ from robustcheck._claims.robust_erm import RobustERM
 from robustcheck._claims.symmetry import SymmetryClaim
 from robustcheck._engine.options import Options
 from robustcheck._engine.worker.parent import Worker
+from robustcheck._engine.worker.threads import plain_arithmetic
 from robustcheck._formats.subject_source import declaration
 from robustcheck._subjects.domain import at_any_scale
 from robustcheck._subjects.subject import Subject, task_of
@@ -56,7 +56,7 @@ def survey(
     options = replace(options, known=())  # a declaration should not lean on a baseline
     prover = Prover(subject, worker, options, functools.partial(progress, "survey: claims"))
     cells: _Cells = {}
-    with threadpool_limits(1):
+    with plain_arithmetic():
         contract = prover.find_domain(share(1 / 8))
         domain = prover.subject.domain
         if options.data is not None:  # the user's own data is ordinary, whatever its scale

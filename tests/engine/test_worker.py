@@ -20,6 +20,7 @@ import pytest
 
 import robustcheck as rc
 from robustcheck._cases.case import Case
+from robustcheck._engine.worker import forking
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._tasks.base import TASKS
 
@@ -68,6 +69,12 @@ def scratch(tmp_path, monkeypatch):
         with contextlib.suppress(psutil.Error):
             assert "resource_tracker" in " ".join(process.cmdline()) or ends(process)
     assert not list(folder.iterdir())
+
+
+@pytest.fixture
+def afresh(monkeypatch):
+    """Start workers as on macOS and Windows."""
+    monkeypatch.setattr(forking, "can_fork", lambda: False)
 
 
 def throw(error):
@@ -244,7 +251,7 @@ def test_each_fit_is_seeded_whatever_the_last_one_did():
     assert random.getstate() == ours
 
 
-def test_a_partial_of_a_closure_over_a_lambda_travels():
+def test_a_partial_of_a_closure_over_a_lambda_travels(afresh):
     def around(centre):
         return lambda X, shift: centre(X) + shift
 
@@ -252,7 +259,7 @@ def test_a_partial_of_a_closure_over_a_lambda_travels():
         assert worker.fit(case(0)).model.coef == 12
 
 
-def test_a_module_that_no_import_can_find_travels(tmp_path, monkeypatch):
+def test_a_module_that_no_import_can_find_travels(afresh, tmp_path, monkeypatch):
     (tmp_path / "hidden.py").write_text("SHIFT = 10\ndef fit(X): return X.max() + SHIFT\n")
     spec = importlib.util.spec_from_file_location("not_on_the_path", tmp_path / "hidden.py")
     module = importlib.util.module_from_spec(spec)
@@ -273,14 +280,14 @@ print(report.subject, [result.check for result in report.failures])
     assert (done.stdout, done.stderr) == ("__main__:fit ['contract']\n", "")
 
 
-def test_an_estimator_that_cannot_be_pickled_is_wrong_usage():
+def test_an_estimator_that_cannot_be_pickled_is_wrong_usage(afresh):
     lock = threading.Lock()
     with worker_of(lambda X: lock.locked()) as worker, pytest.raises(rc.InvalidArgument) as error:
         worker.fit(case(0))
     assert "cannot be sent to a worker process" in str(error.value)
 
 
-def test_an_estimator_that_does_not_load_is_wrong_usage():
+def test_an_estimator_that_does_not_load_is_wrong_usage(afresh):
     class Fragile:
         def __call__(self, X):
             return 0

@@ -1,27 +1,23 @@
-"""The code that runs inside the worker process."""
+"""One fit, as the worker process runs it."""
 
-import contextlib
 import importlib
 import os
 import random
-import signal
-import threading
+import sys
 import time
 import traceback
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import cloudpickle
 import numpy as np
-import psutil
 
 from robustcheck._adapters import for_statsmodels, for_torch
 from robustcheck._adapters.answers import Reading
 from robustcheck._adapters.calling import Calling, call
 from robustcheck._adapters.probing import NoOracle
 from robustcheck._arguments import InvalidArgument
-from robustcheck._engine.worker.processes import Family
+from robustcheck._engine.worker.reach import reachable
 from robustcheck._losses.model import flattened
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import finite_array
@@ -38,6 +34,7 @@ class Outcome:
     refusal: bool = False  # whether the exception was a ValueError
     touched: bool = False  # whether it changed its input
     warnings: tuple[str, ...] = ()
+    seconds: float = field(default=0.0, compare=False)  # of CPU, in the estimator itself
 
 
 @dataclass(frozen=True)
@@ -49,24 +46,80 @@ class Job:
     reading: Reading
 
 
-_LOG_BYTES = 2**20
-_loaded: dict[str, Any] = {}
+Request = tuple[tuple[Array, ...], dict[str, Any], int, str]  # data, keywords, seed and form
+
+# An exception is placed in the estimator that called these, unless the estimator is one of them.
+_PLUMBING = (
+    *("numpy", "pandas", "torch", "joblib", "sklearn.utils", "robustcheck"),
+    *("scipy._lib", "scipy.linalg", "scipy.optimize", "scipy.sparse", "scipy.special"),
+    *sys.stdlib_module_names,
+)
 
 
-def start(payload: bytes, log: str | None, parent: int) -> None:
-    """Send all output to `log`, or nowhere, and load the estimator."""
-    # Ctrl-C reaches the whole process group, and is not the estimator's fault.
-    signal.signal(signal.SIGINT, lambda *_: None)
-    # File descriptors, so that compiled code is caught too.
-    for target, descriptor in ((None, 0), (log, 1), (log, 2)):
-        os.dup2(os.open(target or os.devnull, os.O_RDWR | os.O_APPEND), descriptor)
-    threading.Thread(target=_exit_with, args=(parent, log), daemon=True).start()
-    try:
-        _loaded["job"] = job = cloudpickle.loads(payload)
-        _loaded["fit"] = _adapted(job)
-    except BaseException as error:
-        missing = error.name if isinstance(error, ModuleNotFoundError) else None
-        _loaded["error"] = (missing, f"{type(error).__name__}: {error}")
+class Fitter:
+    """A job, ready to run in this process."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self._fit = job, _adapted(job)
+        kinds = (np.random.Generator, np.random.RandomState, random.Random)
+        own = (each for each in reachable(job.fit).values() if type(each) in kinds)
+        self._generators = list({id(each): each for each in own}.values())
+
+    def run(
+        self, data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str
+    ) -> Outcome:
+        """Fit once, on fresh copies of the data and with the generators seeded.
+
+        `form` is empty, or "refit", or a dtype to use for each array that it holds exactly.
+        """
+        given = tuple(in_form(array, form) for array in data)
+        passed = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in keywords.items()}
+        torch = for_torch.loaded()
+        self._seed(seed)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("default")
+            start = time.process_time()
+            try:
+                answer, failure = call(self._fit, given, passed, seed, refit=form == "refit"), None
+            except BaseException as error:  # SystemExit too
+                answer, failure = None, _raised(error)
+            seconds = time.process_time() - start
+        if for_torch.loaded() is not torch:  # the fit imported it, so this run was not seeded
+            return self.run(data, keywords, seed, form)
+        warned = tuple(_line(each.category, each.message) for each in caught[:3])
+        outcome = failure or self._read(answer, data)
+        pairs = zip((*data, *keywords.values()), (*given, *passed.values()), strict=True)
+        touched = not all(a is b or np.array_equal(a, b) for a, b in pairs)
+        return Outcome(
+            outcome.model, outcome.fault, outcome.message, outcome.refusal, touched, warned, seconds
+        )
+
+    def _read(self, answer: Any, data: tuple[Array, ...]) -> Outcome:
+        try:
+            return Outcome(read_model(self.job, answer, data))
+        except NoOracle as error:
+            return Outcome(None, "no oracle", str(error))
+        except InvalidArgument as error:
+            wanted = self.job.calling.answer
+            return Outcome(None, "bad answer", f"the answer is no {wanted}: {error}")
+        except BaseException as error:
+            return _raised(error)
+
+    def _seed(self, seed: int) -> None:
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch := for_torch.loaded():
+            torch.manual_seed(seed)
+        # A generator that the fit keeps would carry one fit into the next, or else, in a fresh
+        # process, give every seed the same draws.
+        for index, each in enumerate(self._generators):
+            if isinstance(each, np.random.Generator):
+                bits: Any = type(each.bit_generator)
+                each.bit_generator.state = bits([seed, index]).state
+            elif isinstance(each, np.random.RandomState):
+                each.seed([seed, index])
+            else:
+                each.seed(f"{seed} {index}")
 
 
 def _adapted(job: Job) -> Any:
@@ -80,77 +133,12 @@ def _adapted(job: Job) -> Any:
     return job.fit
 
 
-def _exit_with(parent: int, log: str | None) -> None:
-    """End a fit that would otherwise outlive a gate that was killed."""
-    while psutil.pid_exists(parent):
-        time.sleep(0.25)
-        _empty_log(over=_LOG_BYTES)  # an estimator that floods must not fill the disk
-    family = Family()
-    family.look([os.getpid()])
-    family.kill(sparing=os.getpid())
-    with contextlib.suppress(OSError):  # Windows keeps a file that is open
-        os.unlink(log or "")
-    os._exit(1)
-
-
-def _empty_log(*, over: int) -> None:
-    if os.fstat(1).st_size > over:
-        os.ftruncate(1, 0)
-
-
-def load_error() -> tuple[str | None, str] | None:
-    """Return the missing module, if any, and the message, if the estimator did not load."""
-    return _loaded.get("error")
-
-
-def run(data: tuple[Array, ...], keywords: dict[str, Any], seed: int, form: str) -> Outcome:
-    """Fit once, on fresh copies of the data and with the global generators seeded.
-
-    `form` is empty, or "refit", or a dtype to use for each array that it holds exactly.
-    """
-    _empty_log(over=0)
-    given = tuple(in_form(array, form) for array in data)
-    passed = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in keywords.items()}
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := for_torch.loaded():
-        torch.manual_seed(seed)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("default")
-        try:
-            answer = call(_loaded["fit"], given, passed, seed, refit=form == "refit")
-        except BaseException as error:  # SystemExit too
-            return _raised(error)
-    if for_torch.loaded() is not torch:  # the fit imported it, so this run was not seeded
-        return run(data, keywords, seed, form)
-    job = _loaded["job"]
-    try:
-        model = read_model(job, answer, data)
-    except NoOracle as error:
-        return Outcome(None, "no oracle", str(error))
-    except InvalidArgument as error:
-        wanted = job.calling.answer
-        model, fault, message = None, "bad answer", f"the answer is no {wanted}: {error}"
-    except BaseException as error:
-        return _raised(error)
-    else:
-        fault = message = ""
-    pairs = zip((*data, *keywords.values()), (*given, *passed.values()), strict=True)
-    return Outcome(
-        model,
-        fault,
-        message,
-        touched=not all(np.array_equal(before, after) for before, after in pairs),
-        warnings=tuple(_line(each.category, each.message) for each in caught[:3]),
-    )
-
-
 def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
     """Return the model in the answer to `data`, or raise InvalidArgument."""
     if answer is None:
         raise InvalidArgument("it is None.")
     # Our probes lie far from the data, and what they provoke is not the fit's doing.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         model = job.calling.read(for_torch.as_arrays(answer), data, job.reading)
     finite_array("it", flattened(model))  # whatever another package's task lets through
     return model
@@ -158,21 +146,40 @@ def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
 
 def in_form(array: Array, form: str) -> Array:
     """Return a copy, in the dtype `form` if that holds it exactly."""
+    if form in ("", "refit"):
+        return array.copy(order="K")
     with np.errstate(invalid="ignore"):
-        cast = array.astype(array.dtype if form in ("", "refit") else form)
+        cast = array.astype(form)
     return cast if np.array_equal(cast, array) else array.copy()
 
 
 def _line(kind: type, message: object) -> str:
-    return f"{kind.__name__}: {' '.join(str(message).split())[:300]}".removesuffix(": ")
+    try:
+        text = str(message)
+    except BaseException:
+        text = "<its __str__ raised>"
+    return f"{kind.__name__}: {' '.join(text.split())[:300]}".removesuffix(": ")
 
 
 def _raised(error: BaseException) -> Outcome:
     if isinstance(error, ProgramCrash | ProtocolError):
         return Outcome(None, "crash", str(error))
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    # A function that was pickled by value may have lost the name of its file.
-    source = frame.name if frame.filename.startswith("<") else os.path.basename(frame.filename)
-    place = f"{source}:{frame.lineno}"
-    message = f"it raised {_line(type(error), error)} (at {place})"
+    message = f"it raised {_line(type(error), error)}{_place(error)}"
     return Outcome(None, type(error).__name__, message, refusal=isinstance(error, ValueError))
+
+
+def _place(error: BaseException) -> str:
+    """Name the last frame in the code under test, as a clause. A program has none."""
+    frames = [
+        (f"{frame.f_globals.get('__name__')}.", frame.f_code, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    theirs = [each for each in frames if not each[0].startswith("robustcheck._")]
+    plumbing = tuple(f"{name}." for name in _PLUMBING)
+    tested = [each for each in theirs if not each[0].startswith(plumbing)] or theirs[:1]
+    if not tested:
+        return ""
+    _, code, line = tested[-1]
+    # Code from a prompt, or that was pickled by value, may have no file.
+    file = code.co_filename
+    return f" (at {code.co_name if file.startswith('<') else os.path.basename(file)}:{line})"

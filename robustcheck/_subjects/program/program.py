@@ -22,6 +22,8 @@ from robustcheck._subjects.program.protocol import (
     write_request,
 )
 
+_inherited: list["_Session"] = []
+
 
 @dataclass(frozen=True, init=False)
 class Program:
@@ -91,7 +93,12 @@ class Program:
             one_of("keyword", name, self.__signature__.parameters)
         data = {"X": sample.X} if sample.y is None else {"X": sample.X, "y": sample.y}
         # The process is no part of the value. It is put back only if it is fit to go on.
-        session = vars(self).pop("_session", None) or _Session(self.command, self.cwd)
+        session = vars(self).pop("_session", None)
+        if session is not None and session.owner != os.getpid():  # it came with a fork
+            session.stop.detach()
+            _inherited.append(session)  # its pipes are locked by threads that a fork lacks
+            session = None
+        session = session or _Session(self.command, self.cwd)
         try:
             return session.fit(data | keywords, sample.dim)
         finally:
@@ -110,7 +117,7 @@ class _Session:
             self._child = Child(command, cwd)
         except OSError as error:
             raise ProgramCrash(f"the program no longer starts: {error}") from None
-        self._requests = 0
+        self._requests, self.owner = 0, os.getpid()
         self.stop = weakref.finalize(self, self._child.stop)
 
     def fit(self, fields: Mapping[str, Any], dim: int) -> Any:
