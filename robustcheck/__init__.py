@@ -31,6 +31,7 @@ _MODULES = {
     "_engine.replay": ("replay",),
     "_engine.results": ("Result", "Verdict"),
     "_formats.counterexample": ("Counterexample",),
+    "_formats.tables.read": ("read_data",),
     "_gate": ("gate",),
     "_losses.model": ("Optimum",),
     "_losses.robust": ("robust_erm", "robust_loss", "worst_move"),
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
     from robustcheck._engine.results import Result as Result
     from robustcheck._engine.results import Verdict as Verdict
     from robustcheck._formats.counterexample import Counterexample as Counterexample
+    from robustcheck._formats.tables.read import read_data as read_data
     from robustcheck._gate import gate as gate
     from robustcheck._losses.model import Optimum as Optimum
     from robustcheck._losses.robust import robust_erm as robust_erm

@@ -130,6 +130,7 @@ def run(
         results=tuple(combine(results[n : n + seeds]) for n in range(0, len(results), seeds)),
         survey=findings,
         interrupted=interrupted,
+        data=getattr(options.data, "reading", None),
     )
 
 

@@ -8,6 +8,7 @@ import click
 
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cli import shared
+from robustcheck._cli.data import data_options, given_data
 from robustcheck._settings import Settings, find_settings
 
 if TYPE_CHECKING:
@@ -28,8 +29,7 @@ _PATH = click.Path(path_type=Path)
     metavar="KEY=VALUE,...",
     help="The data on which it is promised, such as min_rows=10,degenerate=false.",
 )
-@click.option("--data", type=_PATH, metavar="FILE", help="Your clean sample: CSV, TSV or .npy.")
-@click.option("--label", metavar="COLUMN", help="The column of --data that holds y.")
+@data_options
 @click.option("--private", is_flag=True, default=None, help="Keep data values out of all output.")
 @click.option("--seed", type=int, metavar="N", help="The seed of the search.  [default: 0]")
 @click.option("--seeds", type=int, default=1, metavar="N", help="Run each check on N seeds.")
@@ -63,8 +63,6 @@ def audit(targets: tuple[str, ...], **flags: Any) -> None:
 
     overrides = ("seed", "profile", "time_limit", "private", "nightly")
     settings = find_settings(Path.cwd()).overridden(**{key: flags[key] for key in overrides})
-    if flags["label"] is not None and flags["data"] is None:
-        raise InvalidArgument("--label names a column of --data, which is missing; pass both.")
     if flags["script"] and settings.private:
         raise InvalidArgument("A script holds the data, which is private; drop --script.")
     if flags["html"]:
@@ -96,16 +94,10 @@ def _prepare(target: "Target", settings: Settings, flags: dict[str, Any]) -> Any
     from robustcheck._cli.progress import progress_bar
     from robustcheck._engine.options import Options
 
-    subject, data = target.subject(flags["task"], flags["claims"], flags["domain"]), None
+    subject = target.subject(flags["task"], flags["claims"], flags["domain"])
     if flags["timeout"] is not None:
         subject = replace(subject, timeout=flags["timeout"])
-    if flags["data"] is not None:
-        from robustcheck._formats.data_files import read_data
-
-        data = read_data(
-            flags["data"], label=flags["label"], task=subject.task, private=settings.private
-        )
-    options = Options.of(settings, data=data)
+    options = Options.of(settings, data=given_data(flags, subject.task, settings.private))
     how = {key: flags[key] for key in ("seeds", "jobs", "survey")}
 
     def start() -> "Report":

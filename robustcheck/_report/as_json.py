@@ -42,6 +42,7 @@ def report(of: Audit) -> dict[str, Any]:
         "profile": of.profile,
         "interrupted": of.interrupted,
         "ok": of.ok,
+        "data": of.data and vars(of.data),
         "results": [result(each) for each in of.results],
         "survey": of.survey and survey.to_json(of.survey),
     }

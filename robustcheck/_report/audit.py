@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from robustcheck._cases.own_data import Reading
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._survey.results import Survey
 
@@ -18,6 +19,7 @@ class Audit:
     seeds: int = 1
     survey: Survey | None = None
     interrupted: bool = False
+    data: Reading | None = None  # what was read of the user's own data
 
     @property
     def failures(self) -> tuple[Result, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from robustcheck._arguments import count, kept, printable
 from robustcheck._cases.case import Case, Question, is_weighted
+from robustcheck._cases.own_data import Reading
 from robustcheck._engine.coverage import merged, refused_kinds
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._formats.declarations import describe
@@ -169,9 +170,19 @@ def seeds(audit: Audit) -> str:
     return f"seed {last}" if audit.seeds == 1 else f"seeds {audit.seed} to {last}"
 
 
+def reading(of: Reading) -> list[str]:
+    """Say what was read of the user's data."""
+    return [
+        f"  {'' if n else label:<10}{part}"
+        for label, fact in of.facts().items()
+        for n, part in enumerate(textwrap.wrap(printable(fact), 88, break_long_words=False))
+    ]
+
+
 def report(audit: Audit, extras: Mapping[int, Mapping[str, str]] | None = None) -> str:
     """Render a whole report. `extras` adds lines to the failure of the result at each index."""
     lines = [f"{printable(audit.subject)}: {audit.task}, profile {audit.profile}, {seeds(audit)}"]
+    lines += reading(audit.data) if audit.data else []
     for kind, heading in HEADINGS.items():
         results = [result for result in audit.results if result.kind == kind]
         lines += ["", heading] if results else []
