@@ -28,13 +28,14 @@ _MODULES = {
     "_claims.symmetry": ("Equivariant", "Invariant"),
     "_claims.train_test": ("TrainTestRobust",),
     "_claims.transport_robust": ("TransportRobust",),
+    "_classifiers.radius": ("robust_loss", "robust_radius"),
     "_engine.replay": ("replay",),
     "_engine.results": ("Result", "Verdict"),
     "_formats.counterexample": ("Counterexample",),
     "_formats.tables.read": ("read_data",),
     "_gate": ("gate",),
     "_losses.model": ("Optimum",),
-    "_losses.robust": ("robust_erm", "robust_loss", "worst_move"),
+    "_losses.robust": ("robust_erm", "worst_move"),
     "_measures.arithmetic": ("Bracket",),
     "_measures.balls": ("TV", "WInf"),
     "_measures.bottleneck": ("wasserstein_inf",),
@@ -83,6 +84,8 @@ if TYPE_CHECKING:
     from robustcheck._claims.symmetry import Invariant as Invariant
     from robustcheck._claims.train_test import TrainTestRobust as TrainTestRobust
     from robustcheck._claims.transport_robust import TransportRobust as TransportRobust
+    from robustcheck._classifiers.radius import robust_loss as robust_loss
+    from robustcheck._classifiers.radius import robust_radius as robust_radius
     from robustcheck._engine.replay import replay as replay
     from robustcheck._engine.results import Result as Result
     from robustcheck._engine.results import Verdict as Verdict
@@ -91,7 +94,6 @@ if TYPE_CHECKING:
     from robustcheck._gate import gate as gate
     from robustcheck._losses.model import Optimum as Optimum
     from robustcheck._losses.robust import robust_erm as robust_erm
-    from robustcheck._losses.robust import robust_loss as robust_loss
     from robustcheck._losses.robust import worst_move as worst_move
     from robustcheck._measures.arithmetic import Bracket as Bracket
     from robustcheck._measures.balls import TV as TV
