@@ -32,6 +32,15 @@ robust_erm_classifier = rc.Subject(
     task="classification",
     claims=[rc.RobustERM(norms=(2, math.inf))],
 )
+# Claim 17, with a true factor above 1. Let v = x - mean. The loss of the mean is A + 2 d B, with
+# A = E|v|^2 + k d^2 and B the mean dual norm of v. Every location loses at least A + d B, by the
+# triangle inequality, and A >= 2 d B. So the factor is at most 4/3; cases reach 1.15.
+mean_within_a_factor = rc.Subject(
+    lambda X: X.mean(axis=0),
+    name="mean_within_a_factor",
+    task="mean",
+    claims=[rc.RobustERM(factor=4 / 3)],
+)
 plain_erm = rc.Subject(
     estimators.plain_erm, name="plain_erm", task="classification", claims=[rc.PlainERM()]
 )

@@ -1,7 +1,18 @@
 """Claim 3: Robust-ERM loses no more on clean data than the optimum at a wider radius."""
 
 import robustcheck as rc
+from robustcheck import estimators
 
+from .near_misses import near_miss, verdicts
 from .references import REFERENCES
 
 test_claim_3 = rc.gate(*REFERENCES, checks=["robust-erm-transfer", "transfer-ratio"])
+
+
+@near_miss
+def test_training_at_the_test_radius_alone_breaks_claim_3():
+    def fit(X, y, test_radius):
+        return estimators.robust_erm_regression(X, y, radius=test_radius)
+
+    subject = rc.Subject(fit, task="regression", claims=[rc.RobustERM()], success=1)
+    assert verdicts(subject, "robust-erm-transfer") == {"failed"}

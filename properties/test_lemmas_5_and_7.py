@@ -1,7 +1,19 @@
 """Lemmas 5 and 7: the plain error and the mass of a band pin down the robust 0/1 loss."""
 
-import robustcheck as rc
+import pytest
 
+import robustcheck as rc
+from robustcheck._losses import classification
+
+from .near_misses import near_miss, scale_the_reach, verdicts
 from .references import REFERENCES
 
 test_lemmas_5_and_7 = rc.gate(*REFERENCES, checks=["loss-sandwich"])
+
+
+@near_miss
+@pytest.mark.parametrize("factor", [1.25, 0.8], ids=["lemma-5", "lemma-7"])
+def test_a_loss_with_the_wrong_reach_leaves_the_sandwich(factor, monkeypatch):
+    scale_the_reach(monkeypatch, classification, factor)
+    subject = rc.Subject(lambda X, y: y @ X, task="classification")
+    assert verdicts(subject, "loss-sandwich") == {"failed"}

@@ -48,6 +48,7 @@ class Family:
 
     - "general": its rows are in general position.
     - "long": it has hundreds of rows.
+    - "wide": it has no more rows than columns.
     - "high": it has many columns, and rows enough for them.
     - "changed": it is another one shifted, scaled or whitened, as a symmetry would make it.
     - "extreme": it is outside the ordinary domain.
@@ -165,7 +166,7 @@ DRAWN = (
     _family("offset", _skewed, *_CHANGED, offsets=(2.0**13, -(2.0**13), 2.0**7)),
     _family("leverage", _leverage, "general"),
     _family("long", _drifting, "general", "long", shapes=_LONG),
-    _family("wide", _gaussian, shapes=_WIDE),
+    _family("wide", _gaussian, "wide", shapes=_WIDE),
     _family("heavy-tailed", _heavy_tailed, "general"),
     _family("collinear", _collinear, shapes=_SEVERAL),
     _family("indicator", _indicator, shapes=_SEVERAL),

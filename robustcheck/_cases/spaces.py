@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from robustcheck._losses.tight import spell_out
 from robustcheck._measures.arithmetic import Array, spread
 from robustcheck._measures.sample import Sample
 from robustcheck._registry import is_foreign
-from robustcheck._subjects.domain import far_end, most_replaced
+from robustcheck._subjects.domain import Domain, far_end, most_replaced
 from robustcheck._tasks.base import member, unit_of
 
 TIGHT = "tight"  # in place of a family: the instances on which a task's bounds are attained
@@ -95,12 +96,25 @@ _remembered = functools.lru_cache(maxsize=512)(_moved_case)
 def _moved_clean(recipe: Recipe, setting: Setting) -> Sample:
     if setting.task.labels != "class":
         return clean_sample(recipe, setting, choose_shape(recipe, setting, most_columns=32))
-    # The exact 0/1 optimum takes exponential time, for us and for a correct subject.
-    # In one column it is a threshold, which is quick to find.
-    longest = 200 if setting.domain.max_dim == 1 else 32
-    rows, columns = (longest, 2) if is_tagged(recipe.family, "long") else (14, 4)
-    shape = choose_shape(recipe, setting, most_rows=rows, most_columns=columns)
+    shape = choose_shape(recipe, setting, **classifier_shape(recipe, setting))
     return clean_sample(recipe, setting, shape)
+
+
+def classifier_limits(domain: Domain) -> tuple[int, int]:
+    """Return the most rows and the most columns to give a classifier that claims to be exact.
+
+    The 0/1 optimum takes exponential time, for us and for a correct subject. In one column it is
+    a threshold, which is quick to find.
+    """
+    return 200 if domain.max_dim == 1 else 32, 8
+
+
+def classifier_shape(recipe: Recipe, setting: Setting) -> dict[str, Any]:
+    """Return the limits for one recipe: a table is long or wide, and never both."""
+    longest, widest = classifier_limits(setting.domain)
+    shapes = {"long": (longest, 2), "wide": (8, widest), "high": (14, widest)}
+    rows, columns = next((v for k, v in shapes.items() if is_tagged(recipe.family, k)), (14, 4))
+    return {"most_rows": rows, "most_columns": columns}
 
 
 def _weighted(clean: Sample, setting: Setting, rng: np.random.Generator) -> Sample:

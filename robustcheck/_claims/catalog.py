@@ -10,6 +10,7 @@ from robustcheck._subjects.subject import Subject
 
 # Reports keep this order, and checks that are not listed stand at the dots.
 _ORDER = """contract robust-erm-optimal robust-erm-transfer robust-erm-factor train-test-robust
+weak-implies-strong
 plain-erm breakdown resilient dimension-free kappa-robust two-point-bound transport-robust
 equivariant invariant exact-fit minimizes ... transfer-ratio optimality-ratio loss-sandwich
 factor-transfer oracle-order loss-value loss-bounds attack-in-ball attack-worst-case

@@ -1,12 +1,14 @@
 """Under total variation, plain empirical risk minimisation is Robust-ERM (Theorem 16)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from robustcheck._cases.case import Case
-from robustcheck._cases.recipes import Setting, Space
-from robustcheck._cases.spaces import replaced_space
+from robustcheck._cases.families import is_tagged
+from robustcheck._cases.recipes import Recipe, Setting, Space
+from robustcheck._cases.spaces import classifier_limits, classifier_shape, replaced_space
 from robustcheck._claims.check import (
     RTOL,
     Comparison,
@@ -16,9 +18,12 @@ from robustcheck._claims.check import (
     own_check,
     worst,
 )
-from robustcheck._claims.robust_erm import rival
+from robustcheck._claims.rivals import rival, too_large, too_wide
+from robustcheck._claims.robust_erm import rounding_reach
+from robustcheck._losses.classification import margins
 from robustcheck._losses.model import Model
-from robustcheck._measures.arithmetic import norms
+from robustcheck._measures.arithmetic import Lift, Number, norms
+from robustcheck._measures.sample import Sample, masses
 from robustcheck._subjects.claim import Claim, Share
 from robustcheck._tasks.base import Task, member, unit_of
 
@@ -45,16 +50,38 @@ class PlainERM(Claim):
 
 def _spaces(context: Context, setting: Setting) -> list[Space]:
     # The exact optimum takes exponential time, and loses its margin beside a gross outlier.
-    # In one column it is a threshold, which is quick to find.
-    rows = 200 if setting.domain.max_dim == 1 else 14
-    limits = {"most_rows": rows, "most_columns": 4, "most_spreads": 100}
-    return [replaced_space(setting, context.outliers, fits=100, general=False, **limits)]
+    space = partial(replaced_space, setting, context.outliers, fits=100, most_spreads=100)
+    whole = space()
+
+    def build(recipe: Recipe) -> Iterable[Case]:
+        limits = classifier_shape(recipe, setting)
+        if setting.domain.max_dim == 1:
+            limits["most_rows"] = classifier_limits(setting.domain)[0]
+        return space(**limits).build(recipe)
+
+    # With few outliers, few rows are separable even by a fit that overlooks a column.
+    broad = [name for name in whole.families if is_tagged(name, "high")]
+    extra = [Space(broad, whole.attacks, build, 30)] if broad else []
+    return [replace(whole, build=build), *extra]
+
+
+def _not_tried(context: Context) -> Iterator[str]:
+    yield from too_wide(context, (math.inf,))
+    yield from too_large(context, *classifier_limits(context.subject.domain))
+
+
+def _clear_errors(sample: Sample, model: Model, reach: float, lift: Lift) -> Number:
+    """Return the share of rows that are wrong however their scores are rounded."""
+    room = lift(reach) * norms(lift(model.coef), 1)
+    weights = lift(masses(sample))
+    return (weights * (margins(sample, model, lift) + room <= 0)).sum() / weights.sum()
 
 
 def _judge(case: Case, models: Sequence[Model], context: Context) -> Comparison:
-    # A rival counts only with a clear margin, which a correct solver could not have missed.
-    margin = RTOL * unit_of(case.clean, case.task)
-    margin += context.rounding(float(norms(case.sample.X, case.norm).max()))
+    # A row on the boundary counts for the subject, whose rule for ties we do not know. A rival
+    # counts only with a clear margin, which a correct solver could not have missed.
+    reach = rounding_reach(case, context)
+    margin = RTOL * unit_of(case.clean, case.task) + reach
     loss, comparisons = member(case.task._robust).value, []
     for quantity, sample, extra in (
         ("error on the training data", case.sample, 0),
@@ -66,7 +93,7 @@ def _judge(case: Case, models: Sequence[Model], context: Context) -> Comparison:
             compared(
                 context,
                 quantity,
-                partial(loss, sample, models[0]),
+                partial(_clear_errors, sample, models[0], reach),
                 bracket(*((1 + RTOL) * (end + float(extra)) for end in (min(lower, upper), upper))),
                 f"a rival errs on {float(upper):.4g} of it",
             )
@@ -81,6 +108,7 @@ PLAIN_ERM = own_check(
     statement="the fit has the fewest errors, so replacing a share e of the rows costs at most 2e",
     _failure="Another linear classifier makes fewer errors.",
     _spaces=_spaces,
+    _not_tried=_not_tried,
     judge=_judge,
 )
 PROMISED = (PlainERM,)

@@ -4,9 +4,8 @@ In the paper's symbols, R(P, h, d) is the robust loss, P* the clean sample, P~ i
 and d2 the train and test radii, and eta(d) the least R(P*, ., d).
 """
 
-import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,7 +15,7 @@ import numpy as np
 from robustcheck._arguments import InvalidArgument, attack_norm, number, one_of
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._cases.spaces import moved_space
+from robustcheck._cases.spaces import classifier_limits, moved_space
 from robustcheck._claims.check import (
     Context,
     Judgement,
@@ -26,13 +25,13 @@ from robustcheck._claims.check import (
     is_estimator_with_loss,
     own_check,
 )
-from robustcheck._losses.model import Model, Optimum, describe_model
-from robustcheck._losses.robust import robust_erm
+from robustcheck._claims.rivals import rival, too_large, too_wide
+from robustcheck._losses.model import Model, describe_model
 from robustcheck._measures.arithmetic import Number, norms
-from robustcheck._measures.balls import MOVES, WInf
-from robustcheck._measures.sample import Sample, labels
+from robustcheck._measures.balls import MOVES
+from robustcheck._measures.sample import labels
 from robustcheck._subjects.claim import Claim
-from robustcheck._subjects.subject import Subject
+from robustcheck._subjects.subject import Subject, task_of
 from robustcheck._tasks.base import member
 
 
@@ -94,18 +93,6 @@ def premise(case: Case, context: Context) -> bool:
     return case.moves == claim.moves and not flat
 
 
-@functools.lru_cache(maxsize=4096)
-def _optimum(sample: Sample, ball: WInf, task: str, intercept: bool) -> Optimum:
-    return robust_erm(sample, ball, task=task, intercept=intercept)
-
-
-def rival(case: Case, sample: Sample, radius: float, like: Model) -> tuple[Model, float]:
-    """Return the best model of the same kind as `like` that we find, and a bound below all."""
-    optimum = _optimum(sample, case.ball(radius), case.task.name, like.intercept is not None)
-    intercept = None if like.intercept is None else optimum.intercept
-    return Model(optimum.coef, intercept), optimum.lower
-
-
 def _compare(
     case: Case, model: Model, context: Context, *, transfer: bool, factor: float
 ) -> Judgement:
@@ -116,15 +103,14 @@ def _compare(
     if case.task.labels == "class":
         # A 0/1 loss jumps, so the tolerance goes on the radius: a row on the edge counts for the
         # subject and against the rival. This also forgives any other rule for ties.
-        leeway = declared(context).rtol * case.radius
-        leeway += context.rounding(float(norms(case.sample.X, case.norm).max()))
+        leeway = declared(context).rtol * case.radius + rounding_reach(case, context)
         if leeway > own_radius:
             return NotApplicable("the radius is lost in rounding")
         own_radius, best_radius = own_radius - leeway, best_radius + leeway
     best, lower = rival(case, sample, best_radius, model)
     loss = member(case.task._robust).value
     upper = loss(sample, best, case.ball(best_radius), lift=context.lift)
-    floor = _rounding_floor(case, best, context)
+    floor = rounding_floor(case, best, context)
 
     def allowed(optimum: Number) -> Number:
         return factor * (optimum + 2 * floor * optimum**0.5 + floor**2)
@@ -138,7 +124,12 @@ def _compare(
     )
 
 
-def _rounding_floor(case: Case, best: Model, context: Context) -> float:
+def rounding_reach(case: Case, context: Context) -> float:
+    """Return how far rounding can move a row."""
+    return context.rounding(float(norms(case.sample.X, case.norm).max()))
+
+
+def rounding_floor(case: Case, best: Model, context: Context) -> float:
     """Return how far rounding the data and the answer can move the root of a squared loss."""
     if case.task.labels == "class":
         return 0.0
@@ -162,6 +153,12 @@ def _measured(
     return _compare(case, models[0], context, transfer=transfer, factor=1)
 
 
+def _not_tried(context: Context) -> Iterator[str]:
+    yield from too_wide(context, context.claim.norms)
+    if task_of(context.subject).labels == "class":
+        yield from too_large(context, *classifier_limits(context.subject.domain))
+
+
 def _is_measured(subject: Subject, claim: None) -> bool:
     exact = any(isinstance(each, RobustERM) and each.factor == 1 for each in subject.claims)
     return is_estimator_with_loss(subject, claim) and not exact
@@ -175,6 +172,7 @@ OPTIMAL = own_check(
     _failure="Another model has a lower robust loss, so the fit is not a Robust-ERM.",
     _spaces=spaces,
     _premise=premise,
+    _not_tried=_not_tried,
     judge=partial(_claimed, transfer=False),
 )
 TRANSFER = replace(

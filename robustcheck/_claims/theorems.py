@@ -1,5 +1,6 @@
 """Statements that hold for every model. They test the loss code, and say nothing of robustness."""
 
+import itertools
 from collections.abc import Sequence
 
 from robustcheck._bounds.sandwich import sandwich
@@ -15,12 +16,20 @@ from robustcheck._claims.check import (
     own_check,
     worst,
 )
-from robustcheck._claims.robust_erm import declared, few_spaces, premise, rival
+from robustcheck._claims.rivals import rival
+from robustcheck._claims.robust_erm import (
+    declared,
+    few_spaces,
+    premise,
+    rounding_floor,
+    rounding_reach,
+)
+from robustcheck._losses.classification import margins
 from robustcheck._losses.model import Model
 from robustcheck._losses.robust import loss, worst_move
 from robustcheck._measures.arithmetic import Number
 from robustcheck._measures.balls import TV, WInf
-from robustcheck._measures.sample import Sample
+from robustcheck._measures.sample import Sample, masses, take
 from robustcheck._subjects.subject import task_of
 
 _FAILURE = "The loss code is wrong, whatever the estimator did. Please report it."
@@ -31,16 +40,46 @@ def _at_most(quantity: str, left: Number, right: Number) -> Comparison:
     return Comparison(quantity, bracket(left), bracket(right * (1 + 1e-9)))
 
 
+def _attained(case: Case, model: Model, context: Context) -> list[Comparison]:
+    """Compare the robust loss with the plain loss after the worst move, which shares no formula.
+
+    A loss that reaches too far, or not far enough, is that of another ball. It obeys every
+    inequality between robust losses, and only this tells it apart.
+    """
+    ball, task = case.ball(case.test_radius), case.task.name
+    moved = worst_move(case.clean, model, ball, task=task)
+    attacked, robust = (
+        loss(task, sample, model, *balls, lift=context.lift)
+        for sample, balls in ((moved, []), (case.clean, [ball]))
+    )
+    # The moved rows are floats, and stop short of the edge.
+    reached, floor = robust, rounding_floor(case, model, context)
+    if case.task.labels == "class":
+        short = case.ball(max(ball.radius * (1 - 1e-9) - rounding_reach(case, context), 0))
+        reached = loss(task, case.clean, model, *[short][: short.radius > 0], lift=context.lift)
+    return [
+        _at_most("plain loss after the worst move, against robust loss", attacked, robust),
+        _at_most(
+            "robust loss, against plain loss after the worst move",
+            reached,
+            attacked + floor * (2 * attacked**0.5 + floor),
+        ),
+    ]
+
+
 def _judge_sandwich(case: Case, models: Sequence[Model], context: Context) -> Comparison:
-    ball = case.ball(case.test_radius)
-    ends = sandwich(case.clean, models[0], ball, context.lift)
-    robust = loss(case.task.name, case.clean, models[0], ball, lift=context.lift)
-    return worst(
-        [
+    (model,), comparisons = models, []
+    # On the rows that the model gets right the two ends meet, so there no slip can hide.
+    right = margins(case.clean, model) * masses(case.clean) > 0
+    samples = [case.clean, take(case.clean, right)] if right.any() else [case.clean]
+    for sample, radius in itertools.product(samples, (case.test_radius, case.radius)):
+        ends = sandwich(sample, model, ball := case.ball(radius), context.lift)
+        robust = loss(case.task.name, sample, model, ball, lift=context.lift)
+        comparisons += [
             _at_most("robust loss, against error plus band mass", robust, ends.upper),
             _at_most("the larger of error and band mass, against robust loss", ends.lower, robust),
         ]
-    )
+    return worst(comparisons)
 
 
 def _judge_factor(case: Case, models: Sequence[Model], context: Context) -> Comparison:
@@ -54,11 +93,12 @@ def _judge_factor(case: Case, models: Sequence[Model], context: Context) -> Comp
 
     # With the clean rival among its rivals, this is a theorem however poor our solver is.
     optimum = min(risk(case.sample, each, train, test) for each in (on_given, on_clean))
-    return _at_most(
+    transfer = _at_most(
         "clean robust loss times the training optimum",
         risk(case.clean, model, test) * optimum,
         risk(case.sample, model, train, test) * risk(case.clean, on_clean, train, train, test),
     )
+    return worst([transfer, *_attained(case, model, context)])
 
 
 def _judge_oracles(case: Case, models: Sequence[Model], context: Context) -> Comparison:
@@ -88,7 +128,7 @@ def _judge_oracles(case: Case, models: Sequence[Model], context: Context) -> Com
     comparisons += [
         _at_most(quantity, weak(of), strong(case.clean, of, *train, *train)) for of in (model, best)
     ]
-    return worst(comparisons)
+    return worst([*comparisons, *_attained(case, model, context)])
 
 
 def _oracle_spaces(context: Context, setting: Setting) -> list[Space]:

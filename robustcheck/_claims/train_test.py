@@ -2,14 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from robustcheck._arguments import InvalidArgument, attack_norm, integer, number, one_of, show
+from robustcheck._arguments import (
+    InvalidArgument,
+    attack_norm,
+    count,
+    integer,
+    number,
+    one_of,
+    show,
+)
 from robustcheck._attacks.populations import MOVES, REPLACEMENTS, draw
 from robustcheck._cases.case import Case, Details
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
@@ -23,6 +31,7 @@ from robustcheck._measures.balls import WInf
 from robustcheck._measures.coupling import rows_beyond
 from robustcheck._measures.populations import GaussianMean, Population
 from robustcheck._subjects.claim import Claim
+from robustcheck._subjects.domain import Domain
 from robustcheck._tasks.base import Task, member
 
 _MOST_COLUMNS = 50
@@ -120,16 +129,26 @@ class Experiment(Details):
             raise InvalidArgument(f"population={show(self.population)} is not one of ours.")
 
 
-def _spaces(context: Context, setting: Setting) -> list[Space]:
-    claim, task = context.claim, setting.task
-    robust = member(task._robust)
-    widest = max(
-        1, min(claim.samples // 100, setting.domain.max_dim or _MOST_COLUMNS, _MOST_COLUMNS)
-    )
-    dims = (min(2, widest), min(5, widest), widest, widest)
+def _widest(claim: TrainTestRobust, domain: Domain) -> int:
+    most = min(claim.samples // 100, domain.max_dim or _MOST_COLUMNS, _MOST_COLUMNS)
+    return max(most, domain.min_dim)
+
+
+def _not_tried(context: Context) -> Iterator[str]:
+    claim, domain = context.claim, context.subject.domain
+    if claim.populations is None and (widest := _widest(claim, domain)) != domain.max_dim:
+        yield f"not tried: over {count(widest, 'column')}; to go further, pass populations"
+
+
+def _spaces(context: Context, setting: Setting, *, implied: bool = False) -> list[Space]:
+    claim, task, domain = context.claim, setting.task, setting.domain
+    robust, widest = member(task._robust), _widest(claim, domain)
+    dims = [max(min(dim, widest), domain.min_dim) for dim in (1, 2, 2, 5, 5, *[widest] * 3)]
     given = {f"population {n}": each for n, each in enumerate(claim.populations or ())}
     # The weak oracle sees only the training law, so the population itself can be that law.
     moves = ("none",) if claim.oracle == "weak" or not claim.ratio else MOVES[task.labels]
+    if implied:
+        moves = tuple(move for move in MOVES[task.labels] if move != "none")
     replacements = REPLACEMENTS[task.labels][: None if claim.train_fraction else 1]
     attacks = {
         f"{move} and {outliers}" if claim.train_fraction else move: (move, outliers)
@@ -185,29 +204,31 @@ def _drawn(*, rows: int, **fields: Any) -> Case:
     return Case(**fields | data)
 
 
-def _premise(case: Case, context: Context) -> bool:
+def _premise(case: Case, context: Context, *, implied: bool = False) -> bool:
     claim, details = context.claim, case.details
     return (
         isinstance(details, Experiment)
         and (details.train_norm, details.fraction) == _sampling(claim)
         and (details.population.task, details.population.dim) == (case.task.name, case.sample.dim)
         and (claim.populations is None or details.population in claim.populations)
-        and (claim.oracle == "strong" or details.move == "none")
+        and (claim.oracle == "strong" or implied or details.move == "none")
         and case.sample.rows == claim.samples
         and case.train_radius <= claim.ratio * case.test_radius
     )
 
 
-def _judge(case: Case, models: Sequence[Model], context: Context) -> Comparison:
+def _judge(
+    case: Case, models: Sequence[Model], context: Context, *, implied: bool = False
+) -> Comparison:
     assert isinstance(case.details, Experiment)
     claim, population = context.claim, case.details.population
-    sides = _strong if claim.oracle == "strong" else _weak
+    sides = _implied if implied else _strong if claim.oracle == "strong" else _weak
     formula, observed, optimum = sides(case, population, models[0], context)
     # The slack also has to cover rounding, since it may be declared as 0.
     slack = claim.slack + context.rounding(1.0) + 1e-12
     allowed = [claim.factor * (1 + RTOL) * end + slack for end in optimum]
     return Comparison(
-        f"{claim.oracle} loss on the population",
+        f"{'strong' if implied else claim.oracle} loss on the population",
         bracket(*observed),
         bracket(*allowed),
         f"the oracle's loss is at most {float(optimum[1]):.6g}",
@@ -233,18 +254,40 @@ def _strong(case: Case, population: Population, model: Model, context: Context) 
     return loss_formula(population, model, test), [own], (lower, upper)
 
 
-def _weak(case: Case, population: Population, model: Model, context: Context) -> Sides:
-    claim = context.claim
+def _balls(case: Case, claim: TrainTestRobust) -> tuple[WInf, WInf]:
     train = replace(case.ball(case.train_radius), norm=claim.train_norm)
-    test = replace(case.ball(case.test_radius), norm=claim.test_norm)
-    # Two balls in turn hold the ball of the smaller order at the summed radius.
-    orders = sorted({claim.train_norm, claim.test_norm})
-    rivals = [_best(population, replace(case.ball(case.radius), norm=q), model) for q in orders]
-    other = min(
-        population_loss(population, each, train, test, lift=context.lift) for each, _ in rivals
+    return train, replace(case.ball(case.test_radius), norm=claim.test_norm)
+
+
+def _least(
+    population: Population, balls: Sequence[WInf], like: Model, lift: Lift
+) -> tuple[Number, Number]:
+    """Return bounds on the least loss after a move within each ball in turn."""
+    # Several balls in turn hold the ball of the smallest order at the summed radius.
+    radius, orders = sum(ball.radius for ball in balls), sorted({ball.norm for ball in balls})
+    rivals = [_best(population, replace(balls[0], radius=radius, norm=q), like) for q in orders]
+    return rivals[0][1], min(
+        population_loss(population, each, *balls, lift=lift) for each, _ in rivals
     )
-    share = claim.train_fraction
-    formula, lower = loss_formula(population, model, train, test), rivals[0][1]
+
+
+def _implied(case: Case, population: Population, model: Model, context: Context) -> Sides:
+    """The strong loss is at most the weak one, whose optimum is at most eta(2 d1 + d2).
+
+    That radius is gamma = 1 + 2 d1 / d2 test radii. Replaced rows count twice likewise.
+    """
+    (train, test), lift = _balls(case, context.claim), context.lift
+    ends = _least(population, [train, train, test], model, lift)
+    if share := context.claim.train_fraction:
+        ends = min(1, ends[0] + 2 * share), min(1, ends[1] + 2 * share)
+    own = population_loss(population, model, test, lift=lift)
+    return loss_formula(population, model, test), [own], ends
+
+
+def _weak(case: Case, population: Population, model: Model, context: Context) -> Sides:
+    (train, test), share = _balls(case, context.claim), context.claim.train_fraction
+    lower, other = _least(population, [train, test], model, context.lift)
+    formula = loss_formula(population, model, train, test)
     if not share:
         own = population_loss(population, model, train, test, lift=context.lift)
         return formula, [own], (lower, other)
@@ -271,7 +314,19 @@ TRAIN_TEST = own_check(
     judge=_judge,
     _redraw=lambda case, seed: _drawn(rows=case.sample.rows, **vars(case) | {"seed": seed}),
     _reducible=False,
+    _not_tried=_not_tried,
+)
+WEAK_TO_STRONG = replace(
+    TRAIN_TEST,
+    id="weak-implies-strong",
+    _source="Theorem 33 (Lemma 32)",
+    statement="on moved rows, it meets the strong claim with gamma = 1 + 2 x ratio",
+    _failure="The weak claim implies this one, so it is false on the law of these moved rows.",
+    _applies=lambda subject, claim: claim.oracle == "weak" and claim.ratio > 0,
+    _spaces=partial(_spaces, implied=True),
+    _premise=partial(_premise, implied=True),
+    judge=partial(_judge, implied=True),
 )
 PROMISED = (TrainTestRobust,)
-CHECKED = (TRAIN_TEST,)
+CHECKED = (TRAIN_TEST, WEAK_TO_STRONG)
 DETAILED = (Experiment,)

@@ -17,7 +17,7 @@ from robustcheck._cases.case import Case
 from robustcheck._cases.clean import in_general_position
 from robustcheck._cases.normal import normal_sample
 from robustcheck._cases.recipes import generator
-from robustcheck._claims.robust_erm import rival
+from robustcheck._claims.rivals import rival
 from robustcheck._engine.options import Options
 from robustcheck._losses.model import as_answer
 from robustcheck._losses.robust import loss

@@ -1,5 +1,7 @@
 """Robust-ERM, Claims 3 and 17, Theorem 16 and the theorems: right code passes, near misses fail."""
 
+import os
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,8 +10,10 @@ import pytest
 import robustcheck as rc
 from robustcheck import estimators
 from robustcheck._losses.robust import LOSSES
+from tests.inline import run_check
 from tests.running import fails, passes, results
 
+SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1)))
 ERM = {
     "mean": estimators.robust_erm_mean,
     "regression": estimators.robust_erm_regression,
@@ -141,3 +145,41 @@ def test_theorems_hold_for_any_output_and_catch_wrong_loss_code(task, check, mon
 
     monkeypatch.setitem(vars(LOSSES[task]), "value", wrong)
     assert [result.verdict for result in results(anything, check)] == ["failed"] * 3
+
+
+def threshold(X, y):
+    """The best cut of one column, where a row on the cut is negative or positive by its side."""
+    rules = [(sign, -sign * cut) for sign in (1, -1) for cut in X[:, 0]] + [(0, 1), (0, -1)]
+    return min(rules, key=lambda rule: np.sum((rule[0] * X[:, 0] + rule[1] > 0) != (y > 0)))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_rows_on_the_boundary_count_for_a_plain_erm(seed):
+    def declared(fit):
+        line = rc.Domain(max_dim=1, max_rows=40)
+        return rc.Subject(fit, task="classification", claims=[rc.PlainERM()], domain=line)
+
+    assert run_check(declared(threshold), "plain-erm", seed=seed).verdict == "passed"
+    assert run_check(declared(lambda X, y: (0, 0)), "plain-erm", seed=seed).verdict == "failed"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("claim", [rc.PlainERM(), rc.RobustERM()])
+def test_a_classifier_that_reads_four_columns_fails_on_a_wide_table(claim, seed):
+    def fit(X, y, radius):
+        coef = ERM["classification"](X[:, :4], y, radius=radius)
+        return np.pad(coef, (0, X.shape[1] - len(coef)))
+
+    narrow = rc.Subject(fit, task="classification", claims=[claim], success=1)
+    result = run_check(narrow, claim.checks(narrow)[0].id, seed=seed)
+    assert result.counterexample.sample.dim > 4
+
+
+def test_data_too_wide_for_an_exact_optimum_is_reported():
+    wide = rc.Domain(min_dim=4001, max_rows=4)
+    subject = rc.Subject(plain, task="classification", claims=[rc.PlainERM()], domain=wide)
+    result = run_check(subject, "plain-erm", profile="quick")
+    assert result.verdict == "passed"
+    assert "not tried: the exact optimum" in result.note
+    zero = replace(subject, fit=lambda X, y: 0 * X[0], domain=replace(wide, min_dim=65), success=1)
+    assert run_check(zero, "plain-erm", profile="quick").verdict == "failed"

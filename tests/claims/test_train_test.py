@@ -1,6 +1,7 @@
 """Claims that hold only with some probability."""
 
 import math
+import os
 from collections import defaultdict
 from functools import partial
 
@@ -14,6 +15,7 @@ from robustcheck._report.text import coverage
 from tests.inline import run_check
 from tests.running import fails, passes, results
 
+SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1)))
 CHECK = "train-test-robust"
 
 
@@ -152,3 +154,23 @@ def test_train_and_test_norms_may_differ():
     passes(declared_mean(estimators.robust_erm_mean, factor=9, **norms), CHECK)
     with pytest.raises(rc.InvalidArgument, match="two norms"):
         declared_mean(estimators.robust_erm_mean, oracle="weak", **norms)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_logistic_regression_breaks_theorem_4_with_no_outlier(seed):
+    from sklearn.linear_model import LogisticRegression
+
+    claim = rc.TrainTestRobust(factor=2, slack=0.02, samples=1000)
+    plane = rc.Domain(max_dim=2)
+    subject = rc.Subject(LogisticRegression(), task="classification", claims=[claim], domain=plane)
+    assert run_check(subject, CHECK, seed=seed).counterexample.kind == "violation"
+
+
+def test_the_default_populations_follow_the_fewest_columns():
+    claim = rc.TrainTestRobust(factor=9, slack=5, samples=200)
+    subject = rc.Subject(
+        estimators.robust_erm_mean, task="mean", claims=[claim], domain=rc.Domain(min_dim=7)
+    )
+    result = run_check(subject, CHECK, profile="quick")
+    assert (result.verdict, result.covered.columns) == ("passed", (7, 7))
+    assert "not tried: over 7 columns" in result.note

@@ -1,0 +1,33 @@
+"""Shows that a check can fail: on a wrong algorithm, or when the loss code itself is wrong."""
+
+import contextlib
+
+import numpy as np
+import pytest
+
+import robustcheck as rc
+from robustcheck._claims.catalog import plan
+from robustcheck._engine.options import Options
+from robustcheck._engine.search import search
+from robustcheck._engine.worker.parent import Worker
+
+near_miss = pytest.mark.skipif(
+    "config.getoption('--estimator')", reason="it is about a wrong estimator of ours"
+)
+least_squares = rc.Subject(lambda X, y: np.linalg.lstsq(X, y, rcond=None)[0], task="regression")
+
+
+def verdicts(subject, *checks):
+    """Return the set of verdicts of these checks. A broken contract must not be the cause."""
+    jobs = [job for job in plan(subject) if job[0].id in checks]
+    assert {check.id for check, _ in jobs} == set(checks)
+    with contextlib.closing(Worker(subject)) as worker:
+        results = [search(*job, worker, Options()) for job in jobs]
+    assert all(r.counterexample.kind == "violation" for r in results if r.counterexample)
+    return {result.verdict for result in results}
+
+
+def scale_the_reach(monkeypatch, losses, factor):
+    """Make a module of losses misjudge how far a move can change a score."""
+    right = losses.largest_change
+    monkeypatch.setattr(losses, "largest_change", lambda *given: factor * right(*given))

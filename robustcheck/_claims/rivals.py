@@ -1,0 +1,64 @@
+"""The model that a fit is compared with, and the limits within which it is the best one."""
+
+import functools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from robustcheck._arguments import kept
+from robustcheck._cases.case import Case
+from robustcheck._claims.check import Context
+from robustcheck._losses.model import Model, Optimum
+from robustcheck._losses.robust import loss, robust_erm
+from robustcheck._measures.balls import WInf
+from robustcheck._measures.sample import Sample
+from robustcheck._subjects.subject import task_of
+from robustcheck._tasks.base import plain_like
+
+# By the kind of labels. Past these one optimum takes seconds, and a check needs hundreds.
+_MOST_COLUMNS = {"class": 64, "real": 1000, "none": 2000}
+
+
+def _most_columns(labels: str, norm: float) -> float:
+    return math.inf if labels == "none" and norm != 1 else _MOST_COLUMNS[labels]
+
+
+@functools.lru_cache(maxsize=4096)
+def _optimum(sample: Sample, ball: WInf, task: str, intercept: bool) -> Optimum:
+    return robust_erm(sample, ball, task=task, intercept=intercept)
+
+
+def rival(case: Case, sample: Sample, radius: float, like: Model) -> tuple[Model, float]:
+    """Return the best model of the same kind as `like` that we find, and a bound below all."""
+    task, ball = case.task, case.ball(radius)
+    if sample.dim > _most_columns(task.labels, case.norm):
+        plain = plain_like(task, sample, like)
+        # A wide ball punishes large weights, so the plain fit is also tried with fewer of them.
+        sizes = np.abs(plain.coef)
+        cuts = np.quantile(sizes, [0, 0.5, 0.9, 1])
+        models = [Model(plain.coef * (sizes >= cut), plain.intercept) for cut in cuts]
+        return min(models, key=lambda model: loss(task.name, sample, model, ball)), 0.0
+    optimum = _optimum(sample, ball, task.name, like.intercept is not None)
+    intercept = None if like.intercept is None else optimum.intercept
+    return Model(optimum.coef, intercept), optimum.lower
+
+
+def too_wide(context: Context, norms: tuple[float, ...]) -> Iterator[str]:
+    """Say so if the subject's domain is too wide for an exact optimum."""
+    most = min(_most_columns(task_of(context.subject).labels, norm) for norm in norms)
+    if context.subject.domain.min_dim > most:
+        yield (
+            f"not tried: the exact optimum, which takes too long past {most:,} columns; "
+            "the rivals were plain fits, which can refute the claim and seldom prove it"
+        )
+
+
+def too_large(context: Context, rows: int, columns: int) -> Iterator[str]:
+    """Say what a classifier's domain holds beyond the shapes of its cases."""
+    domain = context.subject.domain
+    rows, columns = max(rows, domain.min_rows), max(columns, domain.min_dim)
+    beyond = {f"{rows} rows": (domain.max_rows or math.inf) > rows}
+    beyond[f"{columns} columns"] = (domain.max_dim or math.inf) > columns
+    if shapes := kept(beyond):
+        yield f"not tried: over {' or '.join(shapes)}, where an exact classifier takes too long"
