@@ -1,5 +1,6 @@
 """Runs one check with its fits in this process, for tests that need many trusted subjects."""
 
+import functools
 import warnings
 
 import numpy as np
@@ -16,6 +17,11 @@ from robustcheck._engine.worker.parent import Worker, job_of
 class InlineWorker(Worker):
     """Spares the start of a process and a round trip for each fit. Most exceptions end the test."""
 
+    @functools.cached_property
+    def _adapted(self):
+        adapt = job_of(self.subject).calling.adapt
+        return adapt(self.subject.fit) if adapt else self.subject.fit
+
     def _run(self, case):
         subject, form = self.subject, case.form
         data, offered = arguments(case)
@@ -23,7 +29,7 @@ class InlineWorker(Worker):
         given = tuple(in_form(array, form) for array in data)
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             try:
-                answer = call(subject.fit, given, told, case.seed, refit=form == "refit")
+                answer = call(self._adapted, given, told, case.seed, refit=form == "refit")
             except ValueError as error:
                 return Outcome(None, "ValueError", f"it raised {error}", refusal=True)
         return Outcome(read_model(job_of(subject), answer, data))

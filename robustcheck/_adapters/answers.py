@@ -23,6 +23,7 @@ class Reading:
     intercept: bool | None = None
     precision: str = "float64"
     tensors: bool = False
+    told_components: bool = False
 
 
 def read_linear(answer: Any, X: Array, subject: Reading, *, classes: bool) -> Model:

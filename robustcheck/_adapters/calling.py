@@ -12,6 +12,7 @@ import numpy as np
 
 from robustcheck._adapters import for_statsmodels
 from robustcheck._adapters.answers import Reading
+from robustcheck._adapters.manners import Adapted, stand_in
 from robustcheck._arguments import InvalidArgument, show
 from robustcheck._measures.arithmetic import Array
 
@@ -25,6 +26,7 @@ KEYWORDS = (
     "seed",
     "sample_weight",
 )
+COMPONENTS = ("components", "n_components")  # two names for one more, where a task has them
 
 
 def is_estimator(fit: Any) -> bool:
@@ -40,6 +42,8 @@ class Calling:
     keywords: tuple[str, ...]  # those that it may name
     read: Callable[[Any, tuple[Array, ...], Reading], Any]  # of the answer and those arrays
     answer: str = "model"  # what it returns, in a word
+    # Turns a function that takes a column, a pair or an axis into one of those arrays.
+    adapt: "functools.partial[Adapted] | None" = None
 
 
 def named_keywords(fit: Any, calling: Calling, task: str) -> frozenset[str]:
@@ -50,9 +54,13 @@ def named_keywords(fit: Any, calling: Calling, task: str) -> frozenset[str]:
         for_statsmodels.settings(fit)  # refuses a misspelt one
         return frozenset()
     if is_estimator(fit):
-        return frozenset({"sample_weight"}).intersection(inspect.signature(fit.fit).parameters)
+        named = {"sample_weight"}.intersection(inspect.signature(fit.fit).parameters)
+        settings = {name for name in COMPONENTS if name in calling.keywords and hasattr(fit, name)}
+        return frozenset(named | settings)
     if not callable(fit):
         raise InvalidArgument(f"fit={show(fit)} must be a function or a scikit-learn estimator.")
+    if calling.adapt:
+        fit = stand_in(fit, calling.adapt(fit))
     return _named(fit, task, calling.arrays, calling.keywords)
 
 
@@ -83,7 +91,7 @@ def overridden_defaults(fit: Any, keywords: frozenset[str]) -> dict[str, float]:
 
     Their author may have meant something else by the name, such as the radius of a clipping.
     """
-    budgets = sorted(keywords - {"norm", "seed", "sample_weight"})
+    budgets = sorted(keywords - {"norm", "seed", "sample_weight", *COMPONENTS})
     defaults = {name: inspect.signature(fit).parameters[name].default for name in budgets}
     return {name: each for name, each in defaults.items() if isinstance(each, int | float) and each}
 
@@ -104,7 +112,9 @@ def call(
     if is_estimator(fit):
         estimator = _seeded_copy(fit, seed)
         run = estimator.fit
-        keywords = {key: value for key, value in keywords.items() if np.any(value != 1)}
+        for name in keywords.keys() & COMPONENTS:
+            setattr(estimator, name, keywords[name])
+        keywords = {k: v for k, v in keywords.items() if k not in COMPONENTS and np.any(v != 1)}
     if refit:
         with contextlib.suppress(ValueError):
             run(3 * data[0][::-1] + data[0].std(), *(y.copy() for y in data[1:]), **keywords)

@@ -40,6 +40,7 @@ class Attack:
       adaptive one chooses them itself.
     - "cluster", "scattered", "cell", "copies", "labels", "aimed-labels", "leverage": the kind of
       corruption under which the survey lists it.
+    - "aimed": it is for one kind of answer, and only a check that asks by another tag gets it.
     - "labelled", "unlabelled": it is only for tasks with labels, or without.
     """
 
@@ -72,6 +73,7 @@ def outlier_attacks(
         name
         for name, attack in OUTLIER_ATTACKS.items()
         if not unsuited & attack.tags and (tag is None or tag in attack.tags)
+        if "aimed" not in attack.tags or tag in attack.tags - {"near", "tail"}
     )
 
 

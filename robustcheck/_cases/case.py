@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
+from robustcheck._adapters.calling import COMPONENTS
 from robustcheck._losses.labels import ball_for
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.balls import WInf
@@ -57,6 +58,7 @@ class Case:
     test_radius: float = 0.0
     norm: float = math.inf
     moves: str = "joint"
+    cells: bool = False  # whether the budget of outliers is for each column, and not for rows
     averaged: bool = False  # whether `train_radius` limits the mean move, and not each move
     seed: int = 0
     family: str = ""
@@ -71,9 +73,16 @@ class Case:
         return self.train_radius + self.test_radius
 
     @property
+    def outliers(self) -> int:
+        """The count of rows that were replaced, or the largest count of cells in a column."""
+        if not self.cells:
+            return len(self.replaced)
+        return int((points(self.sample) != points(self.clean)).sum(axis=0).max())
+
+    @property
     def share(self) -> Fraction:
         """The share e of the rows that were replaced."""
-        return Fraction(len(self.replaced), self.sample.rows)
+        return Fraction(self.outliers, self.sample.rows)
 
     def ball(self, radius: float) -> WInf:
         """Return the ball of this case's kind with the given radius."""
@@ -103,7 +112,7 @@ def told_fractions(case: Case) -> tuple[float, ...]:
 
     Where there is none, return the one that rounds down to the count, then the one that rounds up.
     """
-    count, rows = len(case.replaced), case.sample.rows
+    count, rows = case.outliers, case.sample.rows
     near = count / rows
     if near * rows == count:
         return (near,)
@@ -113,12 +122,13 @@ def told_fractions(case: Case) -> tuple[float, ...]:
 
 def keywords(case: Case) -> dict[str, Any]:
     """Return everything that an estimator may ask to be told about `case`."""
-    return {
+    components = case.task._components
+    return (dict.fromkeys(COMPONENTS, components(case.sample.dim)) if components else {}) | {
         "radius": case.radius,
         "train_radius": case.train_radius,
         "test_radius": case.test_radius,
         "norm": case.norm if case.norm == math.inf else int(case.norm),
-        "outliers": len(case.replaced),
+        "outliers": case.outliers,
         "fraction": told_fractions(case)[-1 if case.rounded_down else 0],
         "seed": case.seed,
         "sample_weight": masses(case.sample),

@@ -50,7 +50,7 @@ def choose_shape(
     rng = generator(setting.seed, recipe.family, recipe.size, recipe.variant)
     if most < columns and most_columns >= 32 and domain.degenerate:
         most_columns = columns  # that limit only saves time, and a few rows take none
-    dim = min(columns, most_columns, domain.max_dim or columns)
+    dim = int(min(columns, most_columns, domain.max_dim or columns, setting.task._columns[1]))
     rows = int(rng.integers(fewest, most + 1))
     if fewest == 3:  # the simplest shapes go as low as the domain does
         rows += min(domain.min_rows - 3, 0)

@@ -53,6 +53,25 @@ def nearer(case: Case) -> Case:
     return _placed(case, centre, gaps / rung(float(np.abs(gaps).max())))
 
 
+def far_and_apart(case: Case, limit: float) -> bool:
+    """Return whether all outliers lie beyond `limit`, at unequal distances within 1,000 times."""
+    distances = np.sort(np.abs(_gaps(case)[1][list(case.replaced)]).max(axis=1))
+    if distances[0] <= max(limit, distances[-1] / 250):  # the furthest may be at a quarter
+        return False
+    return bool((np.diff(distances) > 1e-6 * distances[1:]).all())
+
+
+def staggered(case: Case) -> Case:
+    """Return the case with its far outliers at unequal distances, if they were not."""
+    centre, gaps = _gaps(case)
+    far = gaps.any(axis=1)
+    if not far.any() or far_and_apart(case, 0):
+        return case
+    distances = np.abs(gaps[far]).max(axis=1)
+    gaps[far] *= (distances.max() * np.linspace(1, 0.5, len(distances)) / distances)[:, None]
+    return _placed(case, centre, gaps)
+
+
 def ends(domain: Domain, precision: str, unit: float) -> list[float]:
     """Return the distances that count as the end. At the very end of floats, squares overflow."""
     end = far_end(domain, precision, unit)

@@ -7,15 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from robustcheck._adapters.calling import COMPONENTS
 from robustcheck._arguments import InvalidArgument, number, one_of, rational
 from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
+from robustcheck._cases.cellwise import in_cells
 from robustcheck._cases.clean import family_names, in_general_position
 from robustcheck._cases.families import is_tagged
-from robustcheck._cases.far import distance_of, ends, followed, nearer, rung
+from robustcheck._cases.far import (
+    distance_of,
+    ends,
+    far_and_apart,
+    followed,
+    nearer,
+    rung,
+    staggered,
+)
 from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, pick
 from robustcheck._cases.spaces import unattacked_case
+from robustcheck._cases.special import special_space
 from robustcheck._claims.check import (
     Comparison,
     Context,
@@ -23,13 +34,13 @@ from robustcheck._claims.check import (
     NotApplicable,
     compared,
     own_check,
-    within_the_fraction,
     worst,
 )
 from robustcheck._measures.arithmetic import Array, Lift, Number, rounded, spread
 from robustcheck._measures.sample import Sample, points, take
 from robustcheck._subjects.claim import Claim, Share
 from robustcheck._subjects.domain import Domain, far_end
+from robustcheck._subjects.subject import subject_keywords, task_of
 from robustcheck._tasks.base import Task, member, unit_of
 
 _GROWTH = 10
@@ -45,7 +56,10 @@ class Breakdown(Claim):
     It fails when the fit has moved by more than `limit` standard deviations of the clean data,
     and is still growing, with the outliers at the far end of the domain; or when a covariance is
     singular. A move that levels off is a bounded bias, and passes. `where="y"` corrupts the labels
-    only.
+    only, and `where="cells"` that share of each column, in different rows.
+
+    It also fails when a scale implodes, a correlation turns its sign, a subspace turns by over 45
+    degrees, or a far outlier scores below a clean row. docs/tasks.md has the exact terms.
     """
 
     fraction: Share
@@ -54,11 +68,11 @@ class Breakdown(Claim):
     limit: float = 1000
 
     name = "breakdown"
-    needs = ("move",)
+    needs = ("move", "_breaks")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        one_of("where", self.where, ("rows", "y"))
+        one_of("where", self.where, ("rows", "y", "cells"))
         number("limit", self.limit, above=0)
 
     def _lacking(self, task: Task) -> str:
@@ -82,21 +96,33 @@ class Breakdown(Claim):
             )
 
 
+def _outliers(task: Task) -> str:
+    return task._breaking.outliers if task._breaking else "followed"
+
+
 def compared_cases(case: Case) -> list[Case]:
-    """Return the clean case, the one with nearer outliers, and `case` itself."""
+    """Return the clean case and the one with nearer outliers, if they count, and `case` itself."""
+    if _outliers(case.task) != "followed":
+        return [case]
     return [replace(case, sample=case.clean), nearer(case), case]
 
 
 def _completed(case: Case, context: Context) -> Case:
-    # Outliers among the clean rows can make a covariance collapse.
-    if not case.replaced or (case.task._variance and not distance_of(case)):
+    if not case.replaced or _outliers(case.task) == "anywhere":
+        return case
+    # Outliers among the clean rows can make a covariance or a scale collapse.
+    if (case.task._variance or case.task._breaking) and not distance_of(case):
         return case
     return followed(case, context.subject.domain, context.subject.precision)
 
 
 def _spaces(context: Context, setting: Setting) -> list[Space]:
     task, domain = setting.task, setting.domain
-    general, most_columns = task._general, 32 if task._general else 128
+    breaking, cells = task._breaking, context.claim.where == "cells"
+    if breaking and breaking.draw:
+        told = not subject_keywords(context.subject).isdisjoint(COMPONENTS)
+        return [special_space(setting, context.outliers, told=told, cells=cells)]
+    general, most_columns = task._general or bool(breaking), 32 if task._general else 128
 
     def build(recipe: Recipe, setting: Setting = setting) -> list[Case]:
         clean, outliers = unattacked_case(
@@ -112,6 +138,9 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         )
         if not case.replaced:
             return []
+        case = in_cells(case) if cells else case
+        if _outliers(task) == "far":
+            return [_completed(staggered(case), context)]
         return list(
             dict.fromkeys([_completed(case, context), followed(case, domain, setting.precision)])
         )
@@ -128,7 +157,11 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
     families, far = family_names(setting, general=general), outlier_attacks(task.labels, "far")
     adaptive = outlier_attacks(task.labels, "adaptive")  # they seek a large bias, not a far one
     fixed = [name for name in outlier_attacks(task.labels) if name not in adaptive]
-    spaces = [Space(families, fixed, build, 540)]
+    aimed = outlier_attacks(task.labels, breaking.attacks) if breaking else ()
+    if _outliers(task) == "far":
+        spaces = [Space(families, (*aimed, *far), build, 180)]
+    else:
+        spaces = [Space(families, (*aimed, *fixed), build, 540)]
     if long := [name for name in families if is_tagged(name, "long")]:
         spaces.append(Space(long[:1], ("first", "last", "middle", "strided"), longest, 45))
     return spaces
@@ -147,14 +180,20 @@ def _gathered(case: Case, where: str) -> Case:
 
 
 def _premise(case: Case, context: Context) -> bool:
-    if not (case.replaced and within_the_fraction(case, context)):
+    if case.radius or not 0 < case.outliers <= context.outliers(*case.clean.X.shape):
+        return False
+    if case.cells and context.claim.where != "cells":
+        return False
+    if case.task._breaking and not case.task._breaking.suits(case.clean):
+        return False
+    if _outliers(case.task) == "far" and not far_and_apart(case, context.claim.limit):
         return False
     if context.claim.where == "y" and not np.array_equal(case.clean.X, case.sample.X):
         return False
     if not case.task._general:
         return spread(case.clean.X) > 0
     # Each tie among the clean rows can do the work of one more outlier.
-    spare = case.task.most_outliers(*case.clean.X.shape) - len(case.replaced)
+    spare = case.task.most_outliers(*case.clean.X.shape) - case.outliers
     return in_general_position(case.clean, ties=spare)
 
 
@@ -164,7 +203,7 @@ def _may_be_steered(case: Case) -> bool:
     Near the largest count, a few clean rows that nearly share a hyperplane can steer it a long but
     bounded way. Only a label that is very far out, per spread that x lies out, is past that.
     """
-    spare = case.clean.rows - 2 * len(case.replaced) - case.clean.dim - 1
+    spare = case.clean.rows - 2 * case.outliers - case.clean.dim - 1
     if case.task.labels != "real" or spare >= 4:
         return False
     gaps = np.abs(case.sample.X - case.clean.X.mean(axis=0))[list(case.replaced)]
@@ -191,6 +230,8 @@ def _hint(case: Case, context: Context) -> tuple[Case, str] | None:
 def _not_tried(context: Context) -> Iterator[str]:
     if not context.subject.domain.leverage:
         yield "without leverage, each design takes only as many outliers as the domain allows it"
+    if (breaking := task_of(context.subject)._breaking) and breaking.draw:
+        yield "only clean rows made to have one right answer are tried, and never your own data"
 
 
 def _allowed_move(
@@ -215,7 +256,8 @@ def _collapse(case: Case, start: Any, end: Any, context: Context) -> Comparison:
     variance, axis = member(case.task._variance), member(case.task._thinnest)(case.clean, end)
     after, whose, what = float(variance(end, axis, context.lift)), "fit's", "turned singular"
     if _is_singular(case, start):
-        start, whose, what = case.task.plain_fit(case.clean), "rows'", "is singular on them too"
+        start = member(case.task.plain_fit)(case.clean)
+        whose, what = "rows'", "is singular on them too"
     return compared(
         context,
         f"the clean {whose} variance in one direction",
@@ -225,7 +267,14 @@ def _collapse(case: Case, start: Any, end: Any, context: Context) -> Comparison:
     )
 
 
+def _harm(case: Case, model: Any, context: Context) -> Judgement:
+    harm = member(case.task._breaking).harm(case.clean, case.replaced, model, context.claim.limit)
+    return NotApplicable(harm) if isinstance(harm, str) else compared(context, *harm)
+
+
 def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
+    if _outliers(case.task) != "followed":
+        return _harm(case, models[-1], context)
     (start, near, far), move, distance = models, member(case.task.move), distance_of(case)
     before = float(move(case.clean, start, near, context.lift))
     bounded = compared(
@@ -244,6 +293,8 @@ def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
     words = f"with outliers followed to {end:.2g} spreads, its largest bias was {size:.3g}"
     words += " standard deviations"
     collapse = [_collapse(case, start, far, context)] if case.task._variance else []
+    if case.task._breaking and isinstance(harm := _harm(case, far, context), Comparison):
+        collapse.append(harm)
     return replace(worst([bounded, *collapse]), remark=(size, words))
 
 
@@ -252,7 +303,7 @@ BREAKDOWN = own_check(
     claims=(Breakdown,),
     _source="Finite-sample breakdown point",
     statement="the fit stays bounded however far the outliers go",
-    _failure="That many outliers can carry the fit away, or make a covariance singular.",
+    _failure="That many outliers can carry the fit away, or make it collapse, turn or miss them.",
     _spaces=_spaces,
     _premise=_premise,
     _fits=lambda case, context: compared_cases(case),

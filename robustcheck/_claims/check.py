@@ -128,7 +128,9 @@ def usual_spaces(context: Context, setting: Setting) -> list[Space]:
 
 def within_the_fraction(case: Case, context: Context) -> bool:
     """Return whether nothing was done to the rows but to replace as many as the claim allows."""
-    return not case.radius and len(case.replaced) <= context.outliers(*case.clean.X.shape)
+    return not (case.radius or case.cells) and case.outliers <= context.outliers(
+        *case.clean.X.shape
+    )
 
 
 def why_unasked(case: Case, subject: Subject) -> str:

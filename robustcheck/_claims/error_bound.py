@@ -22,7 +22,7 @@ from robustcheck._claims.check import (
     compared,
 )
 from robustcheck._losses.labels import measured_columns
-from robustcheck._losses.model import as_answer, flattened, refilled
+from robustcheck._losses.model import flattened, refilled
 from robustcheck._measures.arithmetic import Array, Lift, Number, norms, scale_of
 from robustcheck._measures.sample import Sample, points, with_points
 from robustcheck._subjects.claim import Claim, Share, evaluate
@@ -89,8 +89,10 @@ def _bound(claim: ErrorBound, case: Case) -> float:
     return bound
 
 
-def _own_error(error: Callable[..., Any], clean: Sample, model: Any, lift: Lift) -> float:
-    return float(np.asarray(error(clean, as_answer(model))).item())
+def _own_error(
+    error: Callable[..., Any], shown: Callable[..., Any], clean: Sample, model: Any, lift: Lift
+) -> float:
+    return float(np.asarray(error(clean, shown(model))).item())
 
 
 def _distance(truth: Array, model: Any, lift: Lift) -> Number:
@@ -103,8 +105,11 @@ def _rounding(case: Case, model: Any, context: Context) -> list[Any]:
 
     That is as far as the plain fit moves when the data is rounded, and a little more.
     """
-    clean, plain = case.clean, flattened(plain_like(case.task, case.clean, model))
-    grain = context.rounding(1, operations=16 + clean.rows)
+    clean, grain = case.clean, context.rounding(1, operations=16 + case.clean.rows)
+    if case.task.plain_fit is None:
+        step = grain * (np.abs(flattened(model)) + np.abs(clean.X).max())
+        return [refilled(model, flattened(model) + sign * step) for sign in (1, -1)]
+    plain = flattened(plain_like(case.task, clean, model))
     table, moves = points(clean).copy(), []
     measured = measured_columns(clean, case.task.labels)
     # A bound may be 0, as where the clean rows agree, and an iteration needs some room there.
@@ -116,18 +121,26 @@ def _rounding(case: Case, model: Any, context: Context) -> list[Any]:
     return [refilled(model, flattened(model) + sign * step) for sign in (1, -1)]
 
 
+def _fits(case: Case, context: Context) -> list[Case]:
+    """Without a plain fit, the default error is from the subject's own answer on the clean rows."""
+    own = context.claim.error is None and case.task.plain_fit is None
+    return [case, replace(case, sample=case.clean)] if own else [case]
+
+
 def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
-    (model,), claim, clean = models, context.claim, case.clean
+    model, claim, clean, shown = models[0], context.claim, case.clean, case.task._as_answer
     if (bound := _bound(claim, case)) == math.inf:
         return NotApplicable("the bound is infinite")
     if claim.error is None:
-        truth = plain_like(case.task, clean, model)
+        truth = plain_like(case.task, clean, model) if case.task.plain_fit else models[1]
+        if flattened(truth).size != flattened(model).size:
+            return NotApplicable("the two answers differ in size")
         if case.task.labels != "none" and np.linalg.matrix_rank(clean.X - clean.X[0]) < clean.dim:
             return NotApplicable("the clean rows have no one plain fit")
         formula = partial(_distance, flattened(truth), model)
     else:
-        _one_number("error", claim.error, clean, as_answer(model))
-        formula = partial(_own_error, claim.error, clean, model)
+        _one_number("error", claim.error, clean, shown(model))
+        formula = partial(_own_error, claim.error, shown, clean, model)
     note = f"the bound is {bound:.6g}, and it gave {case.task.describe(model)}"
     with warnings.catch_warnings(action="ignore"):
         comparison = compared(context, "error", formula, bound * (1 + RTOL), note)
@@ -137,7 +150,7 @@ def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
         if claim.error is None:
             room = norms(flattened(nearby[0]) - flattened(model), 2)
         else:
-            errors = [_one_number("error", claim.error, clean, as_answer(m)) for m in nearby]
+            errors = [_one_number("error", claim.error, clean, shown(m)) for m in nearby]
             changes = [abs(error - comparison.observed.lower) for error in errors]
             room = max(filter(math.isfinite, changes), default=0)
     return replace(comparison, allowed=bracket(bound * (1 + RTOL) + room))
@@ -151,6 +164,7 @@ CHECKED = (
         statement="the error is within your own bound",
         judge=_judge,
         _climbs=True,
+        _fits=_fits,
         _failure="The theorem is false, or the code is not the estimator that it is about.",
         _recheck="the bound is your own function's value",
     ),

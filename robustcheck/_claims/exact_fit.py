@@ -81,7 +81,7 @@ def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
         return NotApplicable(reason)
     size = float(np.abs(points(clean)).max())
     if clean.y is None:  # one row is fitted without rounding
-        truth, unit = task.plain_fit(take(clean, [0])), scale_of(clean.X)
+        truth, unit = member(task.plain_fit)(take(clean, [0])), scale_of(clean.X)
     else:
         truth, unit, size = plain_like(task, clean, model), scale_of(clean.y), 4 * clean.dim * size
     return compared(

@@ -38,7 +38,7 @@ class Coverage:
 
 def coverage_of(case: Case) -> Coverage:
     """Return the coverage of one case."""
-    (rows, dim), outliers = case.sample.X.shape, len(case.replaced)
+    (rows, dim), outliers = case.sample.X.shape, case.outliers
     names = (tuple(filter(None, [name])) for name in (case.family, case.attack))
     return Coverage((rows, rows), (dim, dim), (outliers, outliers), outliers / rows, *names)
 

@@ -81,7 +81,16 @@ def _with_rows(case: Case, kept: Array, most_outliers: Count) -> Case:
     clean, sample = take(case.clean, kept), take(case.sample, kept)
     smaller = replace(case, clean=clean, sample=sample, replaced=tuple(replaced))
     smaller = replace(smaller, details=case.details and case.details.narrowed(rows=kept))
+    if case.cells:
+        return _fewer_cells(smaller, most_outliers(len(kept), clean.dim))
     return _restored(smaller, replaced[most_outliers(len(kept), clean.dim) :])
+
+
+def _fewer_cells(case: Case, most: int) -> Case:
+    clean, table = points(case.clean), points(case.sample)
+    table = np.where((table != clean).cumsum(axis=0) > most, clean, table)
+    replaced = tuple(np.flatnonzero((table != clean).any(axis=1)).tolist())
+    return replace(case, sample=with_points(case.sample, table), replaced=replaced)
 
 
 def _restored(case: Case, rows: list[int]) -> Case:

@@ -23,7 +23,8 @@ from robustcheck._subjects.claim import Claim
 from robustcheck._tasks.base import TASKS
 
 VERSION = 1
-_NOT_OF_THE_CASE = ("clean", "sample", "form", "rounded_down")  # stored apart, or for one fit
+# These are stored apart, or are for one fit.
+_NOT_OF_THE_CASE = ("clean", "sample", "form", "rounded_down", "cells")
 # What a replay needs to know of a subject that it is handed as a bare estimator.
 SETTINGS = ("intercept", "precision", "timeout", "success")
 
@@ -117,7 +118,8 @@ def to_json(example: Counterexample) -> dict[str, Any]:
             "task": case.task.name,
             "norm": json_number(case.norm),
             "details": declarations.details_to_json(case.details),
-        },
+        }
+        | ({"cells": True} if case.cells else {}),
         "clean": _sample_to_json(case.clean),
         "sample": _sample_to_json(case.sample),
     }
@@ -173,6 +175,7 @@ def _case(document: Mapping[str, Any]) -> Case:
         test_radius=number("test_radius", stored["test_radius"], at_least=0, below=1e300),
         norm=attack_norm("norm", stored["norm"]),
         moves=one_of("moves", stored["moves"], MOVES),
+        cells=flag("cells", stored.get("cells", False)),
         averaged=flag("averaged", stored["averaged"]),
         seed=integer("seed", stored["seed"]) % 2**32,
         family=_typed(stored, "family", str),

@@ -78,7 +78,7 @@ def case_summary(case: Case, found_at: tuple[int, int]) -> str:
     rows, dim = case.sample.X.shape
     parts = [count(rows, "row"), count(dim, "column")]
     if case.replaced:
-        parts.append(f"{len(case.replaced)} replaced")
+        parts.append(f"{case.outliers} replaced{' in a column' if case.cells else ''}")
     if isinstance(case.details, Question):
         parts.append(case.details.describe(case))
     elif case.averaged:

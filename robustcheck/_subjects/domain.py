@@ -103,6 +103,8 @@ def contains(domain: Domain, clean: Sample, given: Sample, task: Task, replaced:
         return False
     if not domain.min_dim <= given.dim <= (domain.max_dim or given.dim):
         return False
+    if not (task._defined(clean) and task._defined(given)):
+        return False
     if not _within_reach(domain, clean, given, task):
         return False
     if replaced and replaced > most_replaced(domain, given):

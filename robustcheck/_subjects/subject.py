@@ -3,15 +3,22 @@
 import functools
 import importlib.util
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from robustcheck._adapters import for_statsmodels
 from robustcheck._adapters.answers import Reading
-from robustcheck._adapters.calling import KEYWORDS, Calling, is_estimator, named_keywords
+from robustcheck._adapters.calling import (
+    COMPONENTS,
+    KEYWORDS,
+    Calling,
+    is_estimator,
+    named_keywords,
+)
 from robustcheck._adapters.for_torch import wants_tensors
+from robustcheck._adapters.manners import Adapted, open_manners, whole
 from robustcheck._arguments import InvalidArgument, flag, number, one_of, show
 from robustcheck._measures.arithmetic import Array
 from robustcheck._registry import load_entry_points
@@ -37,8 +44,9 @@ class Subject:
         `(location, covariance)` or a fitted linear model. With the claim `Computes`, it is
         instead a loss, an attack, a resilience or a distance.
     task
-        "mean", "regression", "classification" (labels -1 and +1), "covariance", or the name of
-        one that was added through `robustcheck.extend`.
+        "mean", "regression", "classification" (labels -1 and +1), "covariance", "scale",
+        "correlation", "subspace", "scores", "statistic", or the name of one that was
+        added through `robustcheck.extend`.
     claims
         What it promises. Without any, only the contract can fail it.
     name
@@ -91,6 +99,7 @@ class Subject:
                 "is called; give it a Subject of its own."
             )
         _require_suited(self.fit, task)
+        object.__setattr__(self, "domain", _wide_enough(self.domain, task))
         keywords = subject_keywords(self)
         for claim in self.claims:
             claim._fit_keywords(keywords)
@@ -104,8 +113,6 @@ class Subject:
         if isinstance(self.precision, type | np.dtype):
             object.__setattr__(self, "precision", np.dtype(self.precision).name)
         one_of("precision", self.precision, PRECISIONS)
-        if not isinstance(self.domain, Domain):
-            raise InvalidArgument(f"domain={show(self.domain)} must be a Domain(...).")
         if not self.domain.leverage and task.labels != "real":
             raise InvalidArgument(
                 f"Domain(leverage=False) is about regression, not task={self.task!r}; omit it."
@@ -141,7 +148,36 @@ def calling_of(subject: Subject) -> Calling:
     task, claim = task_of(subject), calling_claim(subject)
     arrays = ("X",) if task.labels == "none" else ("X", "y")
     own = claim._calling(task) if claim else None
-    return own or Calling(arrays, KEYWORDS, functools.partial(_read_model, task.read_answer))
+    offered = KEYWORDS + (COMPONENTS if task._components else ())
+    read = functools.partial(_read_model, task.read_answer)
+    return own or Calling(arrays, offered, read, adapt=_adapter(subject, task, offered))
+
+
+def _adapter(
+    subject: Subject, task: Task, offered: tuple[str, ...]
+) -> "functools.partial[Adapted] | None":
+    """Return what makes the subject's function one of the whole table, unless it is one."""
+    if task._manners is None or is_estimator(subject.fit):
+        return None
+    if (candidates := open_manners(subject.fit, task._manners, offered)) == (whole,):
+        return None
+    domain = subject.domain
+    rows = max(domain.min_rows, min(23, domain.max_rows or 23))
+    widest = max(domain.min_dim, min(3, domain.max_dim or 3))
+    # Two widths, since a function may return as many numbers as one of them by chance.
+    shapes = tuple((rows, dim) for dim in (widest, widest - 1) if dim >= domain.min_dim)
+    return functools.partial(Adapted, manners=task._manners, candidates=candidates, shapes=shapes)
+
+
+def _wide_enough(domain: object, task: Task) -> Domain:
+    if not isinstance(domain, Domain):
+        raise InvalidArgument(f"domain={show(domain)} must be a Domain(...).")
+    fewest = task._columns[0]
+    if (domain.max_dim or fewest) < fewest:
+        raise InvalidArgument(
+            f"max_dim={domain.max_dim} is too few for task={task.name!r}; raise it to {fewest}."
+        )
+    return domain if domain.min_dim >= fewest else replace(domain, min_dim=fewest)
 
 
 def _read_model(read: Any, answer: Any, data: tuple[Array, ...], subject: Reading) -> Any:

@@ -25,7 +25,7 @@ def error(clean: Sample, task: Task, model: Any) -> float:
 
 def naive(case: Case) -> Any:
     """Fit as if every row were clean."""
-    return case.task.plain_fit(case.sample)
+    return member(case.task.plain_fit)(case.sample)
 
 
 def reference(case: Case) -> Any:

@@ -1,17 +1,19 @@
 """What a task is made of."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
 from robustcheck._adapters.answers import Reading
 from robustcheck._adapters.calling import library_kind
+from robustcheck._adapters.manners import Manners
 from robustcheck._arguments import InvalidArgument, one_of, show
 from robustcheck._losses.labels import Labels, measured_columns
-from robustcheck._losses.model import Model, listed
+from robustcheck._losses.model import Model, as_answer, listed
 from robustcheck._losses.robust import RobustLoss
 from robustcheck._measures.arithmetic import Array, Bracket, Lift, Number, scale_of
 from robustcheck._measures.sample import Sample
@@ -41,6 +43,35 @@ class Transform:
     raised: float = 0.0
 
 
+def unmoved(model: Any, change: Transform, lift: Lift) -> Any:
+    """Return the model of a task that no shift or unit alters."""
+    return model
+
+
+class Harm(NamedTuple):
+    """What outliers did to a model: it is broken if `formula(lift=...)` exceeds `allowed`."""
+
+    quantity: str
+    formula: "partial[Any]"
+    allowed: "partial[Any] | float"
+    note: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breaking:
+    """How outliers break a model other than by carrying it to infinity."""
+
+    attacks: str  # the tag of those that aim at it
+    # (clean, replaced, model, limit): the harm, or why nothing can be said.
+    harm: Callable[[Sample, Sequence[int], Any, float], Harm | str]
+    # "followed" to the end of the domain, as the model can go to infinity too; all "far" out, at
+    # unequal distances; or "anywhere".
+    outliers: Literal["followed", "far", "anywhere"]
+    suits: Callable[[Sample], bool] = lambda clean: True  # whether clean rows allow a verdict
+    # (rng, rows, dim, whether the fit is told its components): such rows, if no family has them.
+    draw: Callable[[np.random.Generator, int, int, bool], Array] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Yardsticks:
     """How the survey measures a task, and what it calls the lines of its tables."""
@@ -50,6 +81,9 @@ class Yardsticks:
     naive: str = "plain fit"
     reference: str = "none"
     efficient: bool = False  # whether the plain fit has the least error on normal data
+    median_bound: bool = True  # whether the median's bias on normal data bounds `error` below
+    has_error: bool = True  # whether there is a truth to measure an error from
+    harm: str = "carries the fit away"  # what breaking it means
 
 
 @dataclass(frozen=True)
@@ -75,7 +109,7 @@ class Task:
     read_answer
         `(answer, X, subject)` gives the model, or raises InvalidArgument to break the contract.
     plain_fit
-        `(sample)` gives the model that trusts every row.
+        `(sample)` gives the model that trusts every row. None if there is no such thing.
     describe
         `(model)` gives it in a few characters.
     most_outliers
@@ -96,7 +130,7 @@ class Task:
     name: str
     labels: Labels = "none"
     read_answer: Callable[[Any, Array, Reading], Any]
-    plain_fit: Callable[..., Any]
+    plain_fit: Callable[..., Any] | None
     describe: Callable[[Any], str] = listed
     most_outliers: Callable[[int, int], int] = fewer_than_half
     draw_labels: Callable[..., Array] | None = None
@@ -106,6 +140,15 @@ class Task:
     # The rest is not public.
     _location: bool = False  # whether the model estimates the mean of the clean rows
     _general: bool = False  # whether it withstands outliers only on rows in general position
+    _columns: tuple[int, float] = (1, math.inf)  # the fewest that it needs, and the most we draw
+    _defined: Callable[[Sample], bool] = lambda sample: True  # whether it exists for such rows
+    _components: Callable[[int], int] | None = None  # how many to ask for, of so many columns
+    _by_row: Literal["never", "maybe", "always"] = "never"  # whether each row has an entry
+    _changes: tuple[str, ...] | None = None  # those that `transformed` knows, if not all
+    _breaks: bool = True  # whether anything counts as its breakdown
+    _breaking: Breaking | None = None
+    _manners: Manners | None = None
+    _as_answer: Callable[[Any], Any] = as_answer  # the model as a user's own function gets it
     _robust: RobustLoss | None = None
     # (clean, model, lift): numbers that pin a model down. Symmetries compare these, if given.
     _profile: Callable[[Sample, Any, Lift], Array] | None = None
@@ -149,6 +192,7 @@ _NEEDS = {
     "transformed": "rule for how a model follows the data",
     "_location": "model that estimates the mean of the rows",
     "_robust": "robust loss",
+    "_breaks": "notion of a broken answer, so bound your own error with ErrorBound",
     "_exact_sample": "data on which all rows agree",
     "_frame": "coordinates in which to search for a better model",
 }
@@ -171,9 +215,12 @@ def member(value: T | None) -> T:
 
 def plain_like(task: Task, sample: Sample, model: Any) -> Any:
     """Return the plain fit, through the origin if `model` is a linear one that goes through it."""
+    plain_fit = member(task.plain_fit)
+    if task._components:
+        return plain_fit(sample, like=model)
     if task.labels != "none" and isinstance(model, Model) and model.intercept is None:
-        return task.plain_fit(sample, intercept=False)
-    return task.plain_fit(sample)
+        return plain_fit(sample, intercept=False)
+    return plain_fit(sample)
 
 
 def unit_of(clean: Sample, task: Task) -> float:

@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck._adapters.answers import Reading, fitted_parts
+from robustcheck._adapters.answers import Reading
+from robustcheck._adapters.for_torch import as_arrays
+from robustcheck._adapters.manners import Manners
+from robustcheck._adapters.results import attribute, one_of_several
 from robustcheck._losses.model import Model, as_model
 from robustcheck._losses.robust import LOSSES
 from robustcheck._measures.arithmetic import Array, Lift, Number, rms, scale_of, spread
@@ -13,8 +16,17 @@ from robustcheck._tasks.base import Task, Transform, Yardsticks
 from robustcheck._tasks.frames import Frame
 
 
+def _unpacked(answer: Any, X: Array) -> Any:
+    # Libraries put the location first: (location, scale), or (mean, median, deviation).
+    return one_of_several(attribute(answer, "location_", "center_"), X.shape[1], 0)
+
+
+def _by_column(fit: Any, X: Array, **keywords: Any) -> Any:
+    return np.ravel([_unpacked(fit(column, **keywords), column[:, None]) for column in X.T])
+
+
 def _read(answer: Any, X: Array, subject: Reading) -> Model:
-    return as_model(fitted_parts(answer, "location_"), X.shape[1], labelled=False)
+    return as_model(as_arrays(_unpacked(answer, X)), X.shape[1], labelled=False)
 
 
 def _plain_fit(sample: Sample) -> Model:
@@ -77,6 +89,9 @@ DEFINED = (
         _exact_sample=one_point,
         _inexact=not_one_point,
         _frame=_Frame,
+        _manners=Manners(
+            unpacked=_unpacked, size=lambda rows, dim: dim, axis=True, by_column=_by_column
+        ),
         _reference_fit=_filtered,
         _yardsticks=Yardsticks(
             error=_error,

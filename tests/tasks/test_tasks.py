@@ -26,7 +26,10 @@ def branches_on_names(source):
             parts = node.keys
         elif isinstance(node, ast.Assign | ast.For):
             parts = getattr(getattr(node, "iter", None) or node.value, "elts", [])
-        if any(isinstance(part, ast.Constant) and part.value in [*TASKS] for part in parts):
+        # "scale" also names a change of units, so it counts only where it meets a task.
+        of_a_task = isinstance(node, ast.Compare) and "task" in ast.unparse(node)
+        names = [name for name in TASKS if name != "scale" or of_a_task]
+        if any(isinstance(part, ast.Constant) and part.value in names for part in parts):
             yield node.lineno
 
 
@@ -45,7 +48,14 @@ def test_nothing_outside_the_tasks_compares_a_name():
 
 
 @pytest.mark.parametrize(
-    "source", ['t == "mean"', 't in ("x", "mean")', '{"mean": 1}[t]', 'SOME = ("mean", "x")']
+    "source",
+    [
+        'task == "scale"',
+        't == "mean"',
+        't in ("x", "mean")',
+        '{"mean": 1}[t]',
+        'SOME = ("mean", "x")',
+    ],
 )
 def test_that_scan_sees_a_comparison(source):
     assert list(branches_on_names(source)) == [1]

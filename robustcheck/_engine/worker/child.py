@@ -125,12 +125,13 @@ class Fitter:
 def _adapted(job: Job) -> Any:
     if for_statsmodels.model_class(job.fit):
         return for_statsmodels.as_function(job.fit, constant=job.reading.intercept is not False)
+    fit = job.fit
     if job.reading.tensors:
         torch = importlib.import_module("torch")
         # The layers and tensors that the fit creates then match its input.
         torch.set_default_dtype(getattr(torch, job.reading.precision))
-        return for_torch.on_tensors(job.fit)
-    return job.fit
+        fit = for_torch.on_tensors(fit)
+    return job.calling.adapt(fit) if job.calling.adapt else fit
 
 
 def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:

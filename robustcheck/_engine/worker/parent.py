@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck._adapters.answers import Reading
-from robustcheck._adapters.calling import is_estimator
+from robustcheck._adapters.calling import COMPONENTS, is_estimator
 from robustcheck._arguments import InvalidArgument
 from robustcheck._cases.case import Case, Question, arguments, keywords
 from robustcheck._engine.worker.afresh import Origin
@@ -123,7 +123,8 @@ class Worker:
 
 def job_of(subject: Subject) -> Job:
     """Return what the worker needs of `subject`."""
-    reading = Reading(subject.intercept, subject.precision, takes_tensors(subject))
+    told = not subject_keywords(subject).isdisjoint(COMPONENTS)
+    reading = Reading(subject.intercept, subject.precision, takes_tensors(subject), told)
     return Job(subject.fit, calling_of(subject), reading)
 
 
