@@ -1,6 +1,6 @@
 """Measure how much of the worst error an audit finds: `python -m benchmarks.adversary`.
 
-Each audit is of `ErrorBound` on one fixed clean sample, with a bound too wide to fail, and the
+Each audit is of `ErrorBound` on one fixed clean sample, with a bound just too wide to fail, and the
 figure is the largest error that it saw. The peers share no code with the attacks.
 """
 
@@ -13,7 +13,8 @@ from scipy.spatial.distance import cdist
 
 import robustcheck as rc
 
-WIDE = 1000
+ROOM = 1.25  # the bound over the peer's worst error
+PEER_FITS = 4500
 RESTARTS = 4
 
 
@@ -31,14 +32,14 @@ def krum(X, *, faulty, keep):
     return X[np.argsort(scores, kind="stable")[:keep]].mean(axis=0)
 
 
-def audited(fit, X, count, seed):
+def audited(fit, X, count, bound, seed):
     """Return the largest error that an audit finds with `count` outliers in X, and its fits."""
-    claim = rc.ErrorBound(lambda rows, dim: count, WIDE)
+    claim = rc.ErrorBound(lambda rows, dim: count, bound)
     domain = rc.Domain(min_rows=len(X), max_rows=len(X))
     subject = rc.Subject(fit, task="mean", claims=[claim], domain=domain, success=1)
     report = rc.audit(subject, data=X, seed=seed)
     (result,) = (each for each in report.results if each.check == "error-bound")
-    return result.closest * WIDE * 1.001, result.fits
+    return result.closest * bound * 1.001, result.fits
 
 
 def exact(fit, X, count):
@@ -112,11 +113,12 @@ def main():
         shares, spent = [], []
         for seed, skewed in itertools.product(seeds, (False, True)):
             X = drawn(shape, skewed, seed)
-            found, fits = audited(fit, X, count, seed)
             if "Krum" in name:
-                peer = optimised(fit, X, count, 10 * fits, np.random.default_rng(seed))
+                peer = optimised(fit, X, count, PEER_FITS, np.random.default_rng(seed))
             else:
                 peer = exact(fit, X, count)
+            found, fits = audited(fit, X, count, ROOM * peer, seed)
+            assert 10 * fits <= PEER_FITS
             shares.append(found / peer)
             spent.append(fits)
         print(

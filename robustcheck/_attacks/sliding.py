@@ -94,6 +94,7 @@ def other_lines(scene: Scene, fit: Callable[[], Array | None]) -> Iterator[Line]
             yield off_the_plane(scene, min(leverage, scene.leverage), side)
         return
     centred, deviations = _features(scene)
+    skew, sizes = np.median(centred, axis=0), norms(centred, 2)
     yield towards(scene, -deviations, centred @ (-1 / deviations))
 
     def follow_the_fit() -> Iterator[Line]:
@@ -101,12 +102,15 @@ def other_lines(scene: Scene, fit: Callable[[], Array | None]) -> Iterator[Line]
             yield towards(scene, error := location - scene.centre)
             # A rule that scores by neighbours trusts a cluster furthest behind many clean rows.
             order = np.argsort(centred @ _unit(error))
-            yield towards(scene, centred[order[2 * len(scene.victims) - len(order) :]].sum(axis=0))
+            behind = centred[order[2 * len(scene.victims) - len(order) :]].sum(axis=0)
+            yield towards(scene, behind)
+            # Without the most typical rows, what passes for typical lies further out.
+            yield towards(scene, behind, sizes)
 
     yield from follow_the_fit()
-    skew, sizes = np.median(centred, axis=0), norms(centred, 2)
     widest, rows = widest_axis(centred), centred[[sizes.argmin(), sizes.argmax()]]
-    for direction in (widest, -widest, skew, -scene.centre, -np.sign(scene.centre), *rows):
+    inward = -scene.centre
+    for direction in (widest, -widest, skew, np.sign(skew), inward, np.sign(inward), *rows):
         yield towards(scene, direction)
     yield from follow_the_fit()
     for column in np.argsort(-np.abs(skew) / deviations, kind="stable")[:_MOST_AXES]:

@@ -170,6 +170,14 @@ def _turn_the_outliers(draft: Draft) -> None:
     draft.plant(slice(None), centre + turned)
 
 
+def _mirror_the_outliers(draft: Draft) -> None:
+    """Send them to the other side in one column. A rule by columns has a worse side in each."""
+    centre, planted = draft.clean.mean(axis=0), draft.planted.copy()
+    column = draft.rng.integers(draft.dim)
+    planted[:, column] = 2 * centre[column] - planted[:, column]
+    draft.plant(slice(None), planted)
+
+
 def _hide_outliers(draft: Draft) -> None:
     """Put one of them, or all, at a row of the sample or beyond it."""
     row, centre = draft.sample[draft.row()], draft.clean.mean(axis=0)
@@ -197,6 +205,7 @@ def steps_for(case: Case, *, keep_clean: bool) -> list[Step]:
     steps: list[Step] = [_another_victim] if case.replaced or case.averaged else []
     if case.replaced:
         steps += [_stretch_the_outliers, _turn_the_outliers, _hide_outliers, _another_count]
+        steps += [_mirror_the_outliers]
     if not keep_clean:
         steps += [_copy_a_row, _gather, _push_a_row, _swap_rows, _reorder, _move_the_origin]
         steps += [_drop_a_row, _repeat_a_row, _fewer_columns]

@@ -76,7 +76,9 @@ class Climber:
             return 0
         rng = generator(self.setting.seed, "climb")
         starts = [self._attack(starts[0], self.fits // 2), *starts[1:]]
-        return max(self._ascend(start, rng).ratio for start in starts)
+        # Fewer starts each get longer.
+        patience = _PATIENCE * _STARTS / len(starts)
+        return max(self._ascend(start, patience, rng).ratio for start in starts)
 
     def _try(self, case: Case) -> Feedback:
         feedback = self.attempt(case)
@@ -103,18 +105,16 @@ class Climber:
             each_in_turn(cases, attempt, until=lambda: self.fits <= last)
         return best
 
-    def _ascend(self, start: Foothold, rng: np.random.Generator) -> Foothold:
+    def _ascend(self, start: Foothold, patience: float, rng: np.random.Generator) -> Foothold:
         """Take each step that loses nothing, until the ratio has been flat for a while."""
         first = start.case
         steps = steps_for(first, keep_clean=self.setting.data is not None)
         general = first.task._general and in_general_position(first.clean)
-        ties, unit = (
-            self.setting.domain.degenerate and not general,
-            unit_of(first.clean, first.task),
-        )
+        ties = self.setting.domain.degenerate and not general
+        unit = unit_of(first.clean, first.task)
         best = Foothold(replace(first, attack=f"{first.attack} and a climb"), start.ratio)
         mark, idle, seen = start.ratio, 0.0, {(first.clean, first.sample)}
-        while steps and self.fits > 0 and idle < _PATIENCE * best.ratio:
+        while steps and self.fits > 0 and idle < patience * min(max(best.ratio, 1 / 8), 1):
             step = self._choose(steps, rng)
             with np.errstate(all="ignore"):
                 step(draft := Draft.of(best.case, rng, ties=ties))

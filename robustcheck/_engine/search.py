@@ -14,7 +14,7 @@ from robustcheck._attacks.attack import Feedback
 from robustcheck._cases.attacking import each_in_turn
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import USUAL_COLUMNS
-from robustcheck._cases.own_data import SEARCH_CELLS
+from robustcheck._cases.own_data import FAMILY, SEARCH_CELLS
 from robustcheck._cases.recipes import Recipe, Setting, Space, by_origin, sweep
 from robustcheck._claims.check import Check, Context
 from robustcheck._engine.climb import Climber, Starts
@@ -36,6 +36,7 @@ from robustcheck._subjects.subject import task_of
 
 # Shares of a claim's budget. A climb seldom needs all of its own.
 _SWEPT, _CLIMBED = 0.7, 0.45
+_SWEPT_ALONE = 0.3  # of the user's own data, which is one family; the climb gets the difference
 _AFRESH = 2**32  # added to the seed, for a second sweep that repeats no case
 _PATIENCE = 150
 _WHOLE_DATA_FITS = 6
@@ -72,12 +73,14 @@ class _Search:
             self._sweep(space, self.spent + budget, seed)
             return
         last = self.spent + budget
-        self._sweep(space, self.spent + _SWEPT * budget, seed)
+        alone = check._climbs and [*space.families] == [FAMILY]
+        swept = _SWEPT_ALONE if alone else _SWEPT
+        self._sweep(space, self.spent + swept * budget, seed)
         if not check._climbs:
             families, attacks = map(self._nearest, (space.families, space.attacks))
             self._sweep(replace(space, families=families, attacks=attacks), last, seed + _AFRESH)
         elif not any(map(is_foreign, (*space.families, *space.attacks))):
-            self.climbing_fits += _CLIMBED * budget
+            self.climbing_fits += (_SWEPT + _CLIMBED - swept) * budget
 
     def _sweep(self, space: Space, last: float, seed: int) -> None:
         # Recipes outside the domain cost no fits, so their number needs a limit of its own.
