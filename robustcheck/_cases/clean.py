@@ -85,6 +85,21 @@ def choose_shape(
     return rows, dim
 
 
+def wide_shape(
+    recipe: Recipe, setting: Setting, columns: int, *, few_rows: bool = False
+) -> tuple[int, int]:
+    """Return about that many columns, with rows enough for them or else with fewer than them."""
+    domain = setting.domain
+    dim = min(columns, domain.max_dim or columns)
+    if domain.max_rows and not few_rows:
+        dim = min(dim, domain.max_rows // 2 - 2)
+    dim = max(dim, domain.min_dim)
+    rows = 2 * dim + 8 + recipe.size
+    if few_rows or (dim > USUAL_COLUMNS and setting.task.labels == "none"):
+        rows = min(4 + 2 * recipe.size + recipe.variant % 2, dim)
+    return max(min(rows, domain.max_rows or rows), domain.min_rows), dim
+
+
 def _own_shape(
     recipe: Recipe,
     setting: Setting,

@@ -218,15 +218,15 @@ def draw_clean(
         deviations = np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
         X = snapped((X - X.mean(axis=0)) / deviations + rng.uniform(-1, 1, X.shape[1]))
     if noisy:
-        X = _untied(X)
+        X = untied(X)
     table = (X + np.clip(offset, -largest_offset, largest_offset)) * scale
     if task.labels == "real":
         return Sample(table[:, :-1], table[:, -1])
     return Sample(table, task.draw_labels(X, rng, noisy=noisy) if task.draw_labels else None)
 
 
-def _untied(X: Array) -> Array:
+def untied(X: Array, grid: float = GRID) -> Array:
     """Move equal values in a column apart, by steps of the grid."""
-    order, steps = np.argsort(X, axis=0, kind="stable"), GRID * np.arange(len(X))[:, None]
+    order, steps = np.argsort(X, axis=0, kind="stable"), grid * np.arange(len(X))[:, None]
     apart = np.maximum.accumulate(np.take_along_axis(X, order, axis=0) - steps) + steps
     return np.take_along_axis(apart, order.argsort(axis=0), axis=0)

@@ -11,9 +11,11 @@ from robustcheck._arguments import number
 from robustcheck._cases.case import Case, Details
 from robustcheck._losses.labels import Labels
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import Sample, labels, masses, take
-from robustcheck._tasks.base import Transform, unit_of
+from robustcheck._measures.sample import Sample, labels, masses, points, take
+from robustcheck._tasks.base import Transform
 
+MAPS = ("shift", "scale", "rotation", "affine")
+_ORDERS = ("reversed", "sorted", "shuffled", "sorted by the last column")
 DTYPES = ("uint8", "float32", "int64", "int16", "uint32")
 
 
@@ -28,8 +30,13 @@ class Change(Details):
         number("amount", self.amount, above=-1e200, below=1e200)
 
     @property
+    def claimed(self) -> str:
+        """The name under which a claim promises this change."""
+        return "affine" if self.change == "reflection" else self.change
+
+    @property
     def variety(self) -> str:
-        return f"under {self.change}"
+        return f"under {self.claimed}"
 
 
 def change_of(case: Case) -> tuple[str, float]:
@@ -59,7 +66,9 @@ def transform(case: Case) -> Transform:
     if change == "affine":
         stretched = np.diag(4.0 ** np.cos(np.arange(dim) * np.pi)) + np.eye(dim, k=1) / 2
         return Transform(_rotation(dim, 1.0) @ stretched, amount * signs)
-    return Transform(same, still)
+    if change == "reflection":  # of the last axis, or of all
+        same[0 if amount else -1 :] *= -1
+    return Transform(same + 0.0, still)
 
 
 def _rotation(dim: int, angle: float) -> Array:
@@ -73,7 +82,7 @@ def _rotation(dim: int, angle: float) -> Array:
 def row_order(case: Case) -> Array:
     """Return the rows reversed, sorted or shuffled."""
     rows = np.arange(case.sample.rows)
-    keys = (-rows, case.sample.X[:, 0], np.sin(rows**2.0))
+    keys = (-rows, case.sample.X[:, 0], np.sin(rows**2.0), points(case.sample)[:, -1])
     return np.argsort(keys[int(change_of(case)[1]) % len(keys)], kind="stable")
 
 
@@ -83,6 +92,8 @@ def changed(case: Case) -> Case:
     if change == "order":
         order = row_order(case)
         return replace(case, clean=take(case.clean, order), sample=take(case.sample, order))
+    if change == "weights":
+        return case
     if change in ("dtype", "refit"):
         form = change if change == "refit" else DTYPES[int(amount) % len(DTYPES)]
         return replace(case, form=form)
@@ -92,16 +103,11 @@ def changed(case: Case) -> Case:
     return replace(case, clean=clean, sample=sample)
 
 
-def unchanged(case: Case, wobble: float = 0) -> Case:
-    """Return what the changed case is compared with, each value moved by `wobble` spreads."""
+def unchanged(case: Case) -> Case:
+    """Return what the changed case is compared with."""
     sample = case.sample
-    if wobble:
-        noise = np.sin(np.arange(sample.rows * (sample.dim + 1)) ** 2.0).reshape(sample.rows, -1)
-        noise *= wobble * unit_of(case.clean, case.task)
-        y = sample.y if sample.y is None or case.task.labels != "real" else sample.y + noise[:, -1]
-        sample = Sample(sample.X + noise[:, :-1], y, weights=masses(sample))
     if change_of(case)[0] != "weights":
-        return replace(case, sample=sample)
+        return case
     rows = np.repeat(np.arange(sample.rows), masses(sample).astype(int))
     repeated = Sample(sample.X[rows], None if sample.y is None else sample.y[rows])
     return replace(case, clean=repeated, sample=repeated)
@@ -115,7 +121,10 @@ def describe_change(case: Case) -> str:
         "scale": f"after scaling by {amount:g}",
         "rotation": f"after a rotation by {amount:g} radians",
         "affine": "after an affine map",
-        "order": "with the rows " + ("reversed", "sorted", "shuffled")[int(amount) % 3],
+        "reflection": "after a change of sign in "
+        + ("every" if amount else "the last")
+        + " column",
+        "order": "with the rows " + _ORDERS[int(amount) % len(_ORDERS)],
         "dtype": f"with the data as {DTYPES[int(amount) % len(DTYPES)]}",
         "weights": "with weights in place of repeated and dropped rows",
         "refit": "after a fit to other data",

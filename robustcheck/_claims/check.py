@@ -189,6 +189,8 @@ class Check:
     _not_tried: Callable[[Context], Iterable[str]] = lambda context: ()
     # The judge gets one model for each of these.
     _fits: Callable[[Case, Context], Sequence[Case | Fit]] = lambda case, context: [case]
+    # Fits that only a violation calls for. It is then judged again, with their models added.
+    _further: Callable[[Case, Context], Sequence[Case]] = lambda case, context: []
     # For a statement about sampled data: the same experiment on a fresh sample from this seed.
     _redraw: Callable[[Case, int], Case] | None = None
     _reducible: bool = True

@@ -1,17 +1,19 @@
 """When the clean rows agree on one answer, it is returned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import choose_shape, clean_sample, family_names, in_general_position
 from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
 from robustcheck._cases.spaces import furthest, plain_case
+from robustcheck._cases.tied import tied_rows, with_ties
 from robustcheck._claims.check import (
     RTOL,
     Context,
@@ -24,12 +26,18 @@ from robustcheck._claims.check import (
 from robustcheck._measures.arithmetic import Lift, Number, scale_of
 from robustcheck._measures.sample import Sample, points, take
 from robustcheck._subjects.claim import Claim, Share
+from robustcheck._subjects.subject import task_of
 from robustcheck._tasks.base import member, plain_like, unit_of
+
+_TIED = 0.3
 
 
 @dataclass(frozen=True)
 class ExactFit(Claim):
-    """When all rows but a `fraction` agree on one point, or lie on one plane, that is the fit."""
+    """When all rows but a `fraction` agree on one point, or lie on one plane, that is the fit.
+
+    A covariance may also be singular on a line or plane through that point and some outliers.
+    """
 
     fraction: Share = 0
 
@@ -45,26 +53,43 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
     count = context.outliers if context.claim.fraction else None
 
     def build(recipe: Recipe) -> list[Case]:
-        rows, dim = choose_shape(recipe, setting, most_columns=5, count=count)
-        X = clean_sample(recipe, setting, (max(rows, dim + 2), dim), general=True).X
+        rows, dim = choose_shape(recipe, setting, count=count)
+        rows = max(rows, dim + 2) if setting.task.labels != "none" else rows
+        features = Sample(clean_sample(recipe, setting, (rows, dim), general=True).X)
         rng = generator(setting.seed, recipe.family, recipe.variant)
+        spent = pick((1, 1, 1, 0.5, 0), recipe.split, MAX_LEVEL)
+        outliers = int(context.outliers(features.rows, dim) * spent)
+        if not outliers and recipe.strength % 2 and features.rows >= 3 * dim + 4:
+            features = with_ties(features, _TIED, int(rng.integers(dim)), rng)
         offset = bool(recipe.variant % 2) and context.subject.intercept is not False
-        clean = member(setting.task._exact_sample)(X, rng, offset)
+        clean = member(setting.task._exact_sample)(features.X, rng, offset)
         case, unit = plain_case(recipe, setting, clean), unit_of(clean, setting.task)
-        outliers = int(
-            context.outliers(len(X), dim) * pick((1, 1, 1, 0.5, 0), recipe.split, MAX_LEVEL)
-        )
         distance = unit * pick((2, 10, 1000, 1e6, 1e9), recipe.strength, MAX_LEVEL)
         return [
             with_outliers(case, recipe.attack, outliers, min(distance, furthest(setting, unit)))
         ]
 
-    attacks = ("far-cluster", "scatter", "ladder", "leverage") if count else ("none",)
-    return [Space(family_names(setting, general=True), attacks, build, 150 if count else 50)]
+    attacks = outlier_attacks(setting.task.labels) if count else ("none",)
+    return [Space(family_names(setting, general=True), attacks, build, 200 if count else 60)]
+
+
+def _not_tried(context: Context) -> Iterator[str]:
+    if task_of(context.subject).labels != "none":
+        yield (
+            f"not tried: ties in a feature beside outliers, or in over {_TIED:.0%} of the rows, "
+            "where a second plane can hold most rows"
+        )
+
+
+def _settles_a_plane(case: Case) -> bool:
+    rows, dim = case.clean.X.shape
+    tied = tied_rows(Sample(case.clean.X), "none")
+    mildly_tied = not case.replaced and 0 < tied <= _TIED * rows and rows >= 3 * dim + 4
+    return mildly_tied or in_general_position(case.clean)
 
 
 def _premise(case: Case, context: Context) -> bool:
-    if case.clean.y is not None and not in_general_position(case.clean):
+    if case.clean.y is not None and not _settles_a_plane(case):
         return False
     return within_the_fraction(case, context) and not member(case.task._inexact)(case.clean, None)
 
@@ -84,13 +109,17 @@ def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
         truth, unit = member(task.plain_fit)(take(clean, [0])), scale_of(clean.X)
     else:
         truth, unit, size = plain_like(task, clean, model), scale_of(clean.y), 4 * clean.dim * size
-    return compared(
+    comparison = compared(
         context,
         "error on the rows that agree",
         partial(_error, member(task.move), clean, truth, model, unit),
         RTOL * unit + context.rounding(size, operations=16 + clean.rows),
         f"it gave {task.describe(model)}",
     )
+    flat = case.replaced and task._on_a_flat
+    if comparison.violated and flat and flat(case.sample, model):
+        return NotApplicable("it is exact for a line or plane through the point and some outliers")
+    return comparison
 
 
 EXACT_FIT = own_check(
@@ -100,6 +129,7 @@ EXACT_FIT = own_check(
     _failure="Outliers, or a scale of zero, pull the fit off an answer on which the rest agree.",
     _spaces=_spaces,
     _premise=_premise,
+    _not_tried=_not_tried,
     judge=_judge,
 )
 PROMISED = (ExactFit,)

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, number, show
+from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import (
@@ -19,9 +20,12 @@ from robustcheck._cases.clean import (
     clean_sample,
     family_names,
     in_general_position,
+    wide_shape,
 )
-from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, pick
+from robustcheck._cases.families import is_tagged
+from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
 from robustcheck._cases.spaces import plain_case
+from robustcheck._cases.tied import tied_rows, with_ties
 from robustcheck._claims.check import (
     Context,
     Judgement,
@@ -29,14 +33,18 @@ from robustcheck._claims.check import (
     compared,
     own_check,
 )
+from robustcheck._losses.labels import measured_columns
 from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import Array, Lift, spread
 from robustcheck._measures.sample import Sample
 from robustcheck._subjects.claim import Claim, evaluate
+from robustcheck._subjects.subject import subject_keywords, task_of
 from robustcheck._tasks.base import member, plain_like, unit_of
 from robustcheck._tasks.frames import Frame
 
 _EVALUATIONS = 40  # of the local search, for each of up to a dozen parameters
+_MOST_SEARCHED = 200  # parameters
+_WIDTHS = {"wide": 6, "wider": 17, "widest": 128}
 
 
 @dataclass(frozen=True)
@@ -86,8 +94,6 @@ def _fits(case: Case, context: Context) -> list[Case]:
 
 def find_rival(case: Case, models: Sequence[Any], context: Context) -> tuple[Any, float]:
     """Return the best model found from the subject's fits, and the excess over it to forgive."""
-    from scipy.optimize import minimize
-
     (own, tidy), claim = models, context.claim
     frame = _frame(case, intercept=getattr(own, "intercept", None) is not None)
 
@@ -100,21 +106,34 @@ def find_rival(case: Case, models: Sequence[Any], context: Context) -> tuple[Any
         frame.vector(centred.model(centred.flatten(tidy))),
         frame.flatten(plain_like(case.task, frame.sample(case.clean), own)),  # nearly the truth
     ]
-    start = min(starts, key=at)
-    simplex = np.vstack([start, start + np.eye(len(start)) / 8])
-    options = {
-        "initial_simplex": simplex,
-        "maxfev": len(start) + _EVALUATIONS * min(len(start) + 1, 12),
-    }
-    best = minimize(at, start, method="Nelder-Mead", options=options).x
+    best = _descended(at, min(starts, key=at))
     lowest = at(best)
     # A minimum near 0 leaves a relative tolerance no room. So forgive what a step of rtol standard
     # deviations from the rival would cost, and what rounding the data could.
     offset = float(np.abs(case.clean.X).max() / spread(case.clean.X))
     step = claim.rtol + context.rounding(offset) * max(1, np.abs(best).max())
-    nearby = [at(best + move) for move in step * np.vstack([np.eye(len(best)), -np.eye(len(best))])]
+    axes = range(0, len(best), math.ceil(len(best) / 32))
+    moves = (sign * step * np.eye(1, len(best), axis)[0] for axis in axes for sign in (1, -1))
+    nearby = [at(best + move) for move in moves]
     room = claim.rtol * abs(lowest) + max((v - lowest for v in nearby if v < math.inf), default=0)
     return frame.model(best), max(room, 0) + context.rounding(abs(lowest))
+
+
+def _descended(at: Callable[[Array], float], start: Array) -> Array:
+    """Search near `start`: by a simplex in few parameters, and by slopes in more."""
+    from scipy.optimize import minimize
+
+    size, method = len(start), "L-BFGS-B"
+    options: dict[str, Any] = {"maxfun": 12 * _EVALUATIONS, "maxls": 4}
+    if size > _MOST_SEARCHED:
+        return start
+    if size < 12:
+        method, simplex = "Nelder-Mead", np.vstack([start, start + np.eye(size) / 8])
+        options = {"initial_simplex": simplex, "maxfev": size + _EVALUATIONS * (size + 1)}
+    # Slopes are judged against 1, and the objective may be in any unit.
+    unit = abs(first) if math.isfinite(first := at(start)) and first else 1.0
+    found = minimize(lambda vector: at(vector) / unit, start, method=method, options=options).x
+    return min(start, found, key=at)
 
 
 def _rival_value(claim: Minimizes, sample: Sample, model: Any) -> float:
@@ -165,29 +184,74 @@ def _with_central_row(clean: Sample, centre: Callable[..., Array]) -> Sample:
 
 def _spaces(context: Context, setting: Setting) -> list[Space]:
     setting = replace(setting, whole=False)  # each case takes hundreds of passes over its rows
+    task, families = setting.task, family_names(setting, general=True)
+    # A scatter can collapse onto a large share of tied rows, and then there is no minimum.
+    collapses = task._variance is not None
 
-    def build(recipe: Recipe) -> list[Case]:
+    def drawn(recipe: Recipe) -> Case:
         rows, dim = choose_shape(
-            recipe, setting, most_rows=affordable_rows(setting), most_columns=3
+            recipe, setting, most_rows=affordable_rows(setting), most_columns=3 + recipe.size % 2
         )
-        rows = min(max(rows, 2 * dim + 4), setting.domain.max_rows or MOST_ROWS)
-        clean = clean_sample(recipe, setting, (rows, dim), general=True)
-        if recipe.attack == "squeeze":
-            return [plain_case(recipe, setting, _squeezed(clean))] if dim > 1 else []
-        if recipe.attack == "central-row":
-            clean = _with_central_row(clean, np.median if recipe.variant % 3 else np.mean)
-            return [plain_case(recipe, setting, clean)]
-        case = plain_case(recipe, setting, clean)
-        outliers = 0 if recipe.attack == "none" else max(1, case.clean.rows // 10)
-        distance = unit_of(case.clean, case.task) * pick((8, 100, 1e4), recipe.strength, MAX_LEVEL)
-        return [with_outliers(case, recipe.attack, outliers, distance)]
+        rows = min(max(rows, 2 * dim + 4 + recipe.split % 2), setting.domain.max_rows or MOST_ROWS)
+        return plain_case(recipe, setting, clean_sample(recipe, setting, (rows, dim), general=True))
 
-    attacks: tuple[str, ...] = ("none", "scatter", "tail-deletion")
-    if setting.task._location and setting.data is None:
-        attacks += ("central-row",)
+    def attacked(case: Case, recipe: Recipe) -> Case:
+        distance = unit_of(case.clean, task) * pick((8, 100, 1e4), recipe.strength, MAX_LEVEL)
+        return with_outliers(case, recipe.attack, max(1, case.clean.rows // 10), distance)
+
+    def reshaped(recipe: Recipe) -> list[Case]:
+        clean = drawn(recipe).clean
+        if recipe.attack == "squeeze":
+            clean = _squeezed(clean) if clean.dim > 1 else clean
+        elif recipe.attack == "central-row":
+            clean = _with_central_row(clean, np.median if recipe.variant % 3 else np.mean)
+        elif recipe.attack == "ties":
+            rng = generator(setting.seed, recipe.family, recipe.variant)
+            column = int(rng.integers(measured_columns(clean, task.labels).shape[1]))
+            most = recipe.variant % 2 and setting.domain.degenerate and not collapses
+            clean = with_ties(clean, 0.6 if most else 0.3, column, rng)
+        return [plain_case(recipe, setting, clean)]
+
+    def wide(recipe: Recipe) -> list[Case]:
+        shape = wide_shape(recipe, setting, _WIDTHS[recipe.family])
+        short = [name for name in families if not is_tagged(name, "long")]
+        recipe = replace(recipe, family=short[recipe.variant % 2])
+        clean = clean_sample(recipe, setting, shape, general=True)
+        return [plain_case(recipe, setting, clean)] if shape[1] > 4 else []
+
+    shapes = ["none", "ties"]
+    if task._location and setting.data is None:
+        shapes.append("central-row")
     if setting.domain.extreme and setting.precision == "float64" and setting.data is None:
-        attacks += ("squeeze",)
-    return [Space(family_names(setting, general=True), attacks, build, 160)]
+        shapes.append("squeeze")
+    attacks = outlier_attacks(task.labels, without=("adaptive", "near"))
+    found = [
+        Space(families, shapes, reshaped, 30 * len(shapes)),
+        Space(families, attacks, lambda recipe: [attacked(drawn(recipe), recipe)], 80),
+    ]
+    if setting.data is None and task.labels != "class":
+        found.append(Space(list(_WIDTHS), ["none"], wide, 14))
+    return found
+
+
+def _premise(case: Case, context: Context) -> bool:
+    clean = case.clean
+    tied = tied_rows(clean, case.task.labels)
+    settled = 0 < tied <= clean.rows * 0.6 and clean.rows >= 2 * clean.dim + 4
+    # A location has a minimum on any rows, however few.
+    few = case.task._location and clean.dim + 1 >= clean.rows > 2 and np.ptp(clean.X, axis=0).all()
+    return not case.radius and bool(settled or few or in_general_position(clean))
+
+
+def _not_tried(context: Context) -> Iterator[str]:
+    subject, task = context.subject, task_of(context.subject)
+    widest = subject.domain.max_dim or math.inf  # a covariance of 19 columns has 209 parameters
+    if task.labels == "class":
+        yield "not tried: long or wide tables, on which an exact classifier takes too long"
+    elif subject.domain.min_dim >= _MOST_SEARCHED or (task._variance and widest > 18):
+        yield f"past {_MOST_SEARCHED} parameters, the rivals are other fits, with no search"
+    if "sample_weight" in subject_keywords(subject):
+        yield 'not tried: weights, which Invariant("weights") covers'
 
 
 MINIMIZES = own_check(
@@ -196,7 +260,8 @@ MINIMIZES = own_check(
     statement="no rival that we find has a lower value of the objective",
     _failure="The solver stopped early or at a poor local minimum, or minimises something else.",
     _spaces=_spaces,
-    _premise=lambda case, context: not case.radius and in_general_position(case.clean),
+    _premise=_premise,
+    _not_tried=_not_tried,
     _fits=_fits,
     judge=_judge,
     _recheck="both values are your own objective's",

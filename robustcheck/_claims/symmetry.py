@@ -1,13 +1,17 @@
 """Equivariance and invariance.
 
-The fit on changed data is compared with three fits on the original data, each with its own seed
-and two of them on data that wobbles slightly. Where those three disagree, the estimator is random
-or has tied answers, and it gets that much room. If the claim is true the four fits are
-exchangeable, so the changed one stands apart with probability at most 1/4.
+The fit on changed data is compared with the fit on the original. If they differ, the estimator may
+still be random or have several right answers, so two more pairs are fitted. Each has its own seed,
+and data with a slight wobble of its own that both fits share. The case fails only if every changed
+fit stands apart from all the original ones, by twice what those differ. If the claim is true the
+wobbled fits are exchangeable, and that has probability below 1/4.
+
+Repeated values stay put in those pairs, since a fault may need them. They can also leave a choice
+that a rule makes by position, so on tied data further fits break the ties at random, and give room
+likewise. That this room is enough is measured, and not proved.
 """
 
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -16,21 +20,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, number, one_of
-from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
-from robustcheck._cases.clean import (
-    affordable_rows,
-    choose_shape,
-    clean_sample,
-    family_names,
-    in_general_position,
-)
-from robustcheck._cases.families import is_tagged
-from robustcheck._cases.recipes import Recipe, Setting, Space, generator
-from robustcheck._cases.spaces import plain_case
+from robustcheck._cases.recipes import generator
+from robustcheck._claims import symmetry_cases
 from robustcheck._claims.changes import (
-    DTYPES,
-    Change,
+    MAPS,
     change_of,
     changed,
     describe_change,
@@ -45,10 +39,10 @@ from robustcheck._claims.check import (
     own_check,
 )
 from robustcheck._claims.ties import equally_good
-from robustcheck._measures.arithmetic import Array, Lift, Number, rms
-from robustcheck._measures.sample import Sample, masses, points, with_points
+from robustcheck._losses.labels import measured_columns
+from robustcheck._measures.arithmetic import Array, Lift, Number, rms, rounded
+from robustcheck._measures.sample import Sample, points, with_points
 from robustcheck._subjects.claim import Claim
-from robustcheck._subjects.domain import contains
 from robustcheck._tasks.base import Transform, member, unit_of
 
 _WOBBLE = 2.0**-13
@@ -78,12 +72,13 @@ class Equivariant(SymmetryClaim):
     """Transforming the data transforms the fit alike: "shift", "scale", "rotation" or "affine".
 
     For regression a shift moves X and y, a scale multiplies both by one positive number, and the
-    other two act on X. The fits may differ by `tolerance` standard deviations.
+    other two act on X. An affine map may reflect. The fits may differ by `tolerance` standard
+    deviations.
     """
 
     name = "equivariant"
     needs = ("move", "transformed")
-    _known = ("shift", "scale", "rotation", "affine")
+    _known = MAPS
 
 
 class Invariant(SymmetryClaim):
@@ -107,121 +102,46 @@ class Invariant(SymmetryClaim):
             )
 
 
-def _prime_near(rows: int, setting: Setting) -> int:
-    """Return a prime count, on which no quantile falls between two rows and leaves a tie."""
-    domain = setting.domain
-    most = min(domain.max_rows or math.inf, setting.data.rows if setting.data else math.inf)
-    rows = int(min(rows, most))
-    nearby = sorted(range(max(rows - 20, 3), rows + 21), key=lambda n: (n < 7, abs(n - rows)))
-    return next(
-        (
-            n
-            for n in nearby
-            if domain.min_rows <= n <= most
-            and all(n % factor for factor in range(2, math.isqrt(n) + 1))
-        ),
-        rows,
-    )
-
-
-def _spaces(context: Context, setting: Setting) -> list[Space]:
-    def build(recipe: Recipe) -> list[Case]:
-        rows, dim = choose_shape(
-            recipe, setting, most_rows=affordable_rows(setting), most_columns=5
-        )
-        if recipe.attack == "rotation" and setting.domain.max_dim != 1:
-            dim = max(dim, 2)
-        shape = _prime_near(max(rows, 3 * dim + 4), setting), dim
-        case = plain_case(recipe, setting, clean_sample(recipe, setting, shape, general=True))
-        if recipe.attack == "weights":
-            return [_weighted(case, recipe)]
-        if recipe.variant % 2 and setting.task.labels != "class":
-            distance = 16 * unit_of(case.clean, case.task)
-            case = with_outliers(case, "scatter", max(case.clean.rows // 10, 1), distance)
-        if recipe.attack == "dtype":
-            case = _in_bytes(case, labels_too=recipe.split % 2 == 0)
-        return [
-            replace(case, details=Change(recipe.attack, amount))
-            for amount in _amounts(recipe, setting, case)
-        ]
-
-    families = [
-        name for name in family_names(setting, general=True) if not is_tagged(name, "changed")
-    ]
-    changes = context.claim.changes
-    return [Space(families, changes, build, 60 + 90 * len(changes))]
-
-
-def _amounts(recipe: Recipe, setting: Setting, case: Case) -> Sequence[float]:
-    unit = 2.0 ** math.floor(math.log2(unit_of(case.clean, case.task)))
-    single, extreme = setting.precision == "float32", setting.domain.extreme
-    shifts = [1, 64] if single else [1, 128, 2048, -8192] + [2.0**33] * extreme
-    scales = [2.0**-13, 2.0**-6, 10, 2.0**12] + [2.0**-90, 2.0**90] * extreme
-    amounts: dict[str, Sequence[float]] = {
-        "shift": [unit * shift for shift in shifts],
-        "scale": [scale / unit for scale in scales],
-        "rotation": [0.75, 2.0] if case.clean.dim > 1 else [],
-        "affine": [0, 4 * unit],
-        "order": range(3),
-        "dtype": range(len(DTYPES)),
-        "refit": [0],
-    }
-    return amounts[recipe.attack]
-
-
-def _weighted(case: Case, recipe: Recipe) -> Case:
-    """Repeat some rows and drop others. Half the time the dropped rows are outliers."""
-    rng, clean = generator(case.seed), case.clean
-    weights = rng.choice([1, 1, 2, 3] if recipe.split % 3 else [1], clean.rows)
-    dropped = rng.permutation(clean.rows)[: clean.rows // 3 * (recipe.split % 3 != 1)]
-    weights[dropped] = 0
-    weights[weights.argmax()] += 1 - weights.sum() % 2
-    table = points(clean).copy()
-    if recipe.variant % 2 and case.task.labels != "class":
-        table[dropped, -1] += 64 * unit_of(clean, case.task)
-    moved = with_points(clean, table)
-    sample = Sample(moved.X, moved.y, weights=weights)
-    return replace(case, clean=sample, sample=sample, details=Change("weights", 0))
-
-
-def _in_bytes(case: Case, *, labels_too: bool) -> Case:
-    """Spread the values over the whole numbers from 0 to 255, which every dtype can hold."""
-    measured = slice(None if case.task.labels == "real" and labels_too else case.clean.dim)
-    both = np.vstack([points(case.clean), points(case.sample)])
-    values = both[:, measured]
-    both[:, measured] = np.round(
-        (values - values.min(axis=0)) / np.ptp(values, axis=0).clip(1e-300) * 255
-    )
-    clean, sample = (with_points(case.clean, half) for half in np.split(both, 2))
-    return replace(case, clean=clean, sample=sample)
-
-
-def _premise(case: Case, context: Context) -> bool:
-    if not isinstance(case.details, Change) or case.radius:
-        return False
-    change, weights = case.details.change, masses(case.sample)
-    if change not in context.claim.changes or weights.max() > 100 or (weights % 1).any():
-        return False
-    domain = context.subject.domain
-    # An even count invites ties, so it is used only where the domain has no other.
-    if weights.sum() % 2 == 0 and domain.min_rows != domain.max_rows:
-        return False
-    if change == "dtype":
-        X = case.sample.X
-        exact = ((X >= 0) & (X <= 255) & (X % 1 == 0)).all()
-        if not (exact and np.linalg.matrix_rank(X - X[0]) == X.shape[1] < len(X) - 2):
-            return False
-    elif not in_general_position(case.clean):
-        return False
-    return all(
-        contains(domain, c.clean, c.sample, c.task) for c in (unchanged(case), changed(case))
-    )
-
-
 def _fits(case: Case, context: Context) -> list[Case]:
-    others = [unchanged(case, wobble) for wobble in (0, _WOBBLE, -_WOBBLE)]
-    seeds = generator(case.seed, "symmetry").integers(2**31, size=3).tolist()
-    return [changed(case), *(replace(c, seed=s) for c, s in zip(others, seeds, strict=True))]
+    return [changed(case), unchanged(case)]
+
+
+def _gaps(table: Array) -> Array:
+    """Return how far each value is from the nearest other in its column."""
+    order = np.argsort(table, axis=0)
+    steps = np.diff(np.take_along_axis(table, order, 0), axis=0, prepend=-np.inf, append=np.inf)
+    return np.take_along_axis(np.minimum(steps[1:], steps[:-1]), order.argsort(axis=0), 0)
+
+
+def _offset(case: Case) -> float:
+    """Return the size of the changed data's numbers, in spreads."""
+    clean = changed(case).clean
+    return float(np.abs(points(clean)).max() / unit_of(clean, case.task))
+
+
+def _wobbled(case: Case, context: Context) -> tuple[list[Case], list[Case]]:
+    """Return fresh copies of the case: some that keep its ties, and some that break them."""
+    table, rng = points(case.sample), generator(case.seed, "symmetry")
+    gaps = _gaps(measured_columns(case.sample, case.task.labels))
+    # It must outweigh the rounding of the changed data, and merge no values there.
+    size = _WOBBLE * measured_columns(case.clean, case.task.labels).std(axis=0)
+    size += context.rounding(_offset(case), operations=8) * unit_of(case.clean, case.task)
+
+    def copy(most: Array) -> Case:
+        noise = np.zeros_like(table)
+        noise[:, : len(size)] = most * rng.uniform(-1, 1, gaps.shape)
+        sample = with_points(case.sample, table + noise)
+        return replace(case, sample=sample, seed=int(rng.integers(2**31)))
+
+    if change_of(case)[0] == "dtype":  # whole numbers cannot wobble
+        return [], [copy(size) for _ in range(4)]
+    paired = [copy(np.minimum(size, gaps / 5)) for _ in range(2)]
+    return paired, [copy(size) for _ in range(0 if gaps.all() else 8)]
+
+
+def _further(case: Case, context: Context) -> list[Case]:
+    paired, untied = _wobbled(case, context)
+    return [*(fit for each in paired for fit in _fits(each, context)), *map(unchanged, untied)]
 
 
 def _difference(
@@ -234,15 +154,11 @@ def _moved(move: Callable[..., Number], clean: Sample, start: Any, end: Any, lif
     return move(clean, start, end, lift)
 
 
-def _nearest(
-    distance: Callable[..., Number],
-    follow: Callable[..., Any],
-    got: Any,
-    originals: Any,
-    lift: Lift,
+def _apart(
+    distance: Callable[..., Number], follow: Callable[..., Any], got: Any, original: Any, lift: Lift
 ) -> Number:
-    # `follow` gives what a fit to the original data should become.
-    return min(distance(follow(model, lift=lift), got, lift=lift) for model in originals)
+    # `follow` gives what the fit to the original data should become.
+    return distance(follow(original, lift=lift), got, lift=lift)
 
 
 def _same(model: Any, lift: Lift) -> Any:
@@ -254,33 +170,49 @@ def _follow(transformed: Callable[..., Any], change: Transform, model: Any, lift
 
 
 def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
-    (got, *originals), lift, task, after = models, context.lift, case.task, changed(case)
-    change, amount = change_of(case)
+    (got, original), task, (change, amount) = models[:2], case.task, change_of(case)
     through_origin = case.sample.y is not None and getattr(got, "intercept", 0) is None
     if change == "affine" and amount and through_origin:
         return NotApplicable("a model through the origin cannot follow a shift of X")
-    clean = unchanged(case).clean if change == "weights" else after.clean
+    clean = (unchanged(case) if change == "weights" else changed(case)).clean
     follow: Callable[..., Any] = _same
-    if change in Equivariant._known:
+    if isinstance(context.claim, Equivariant):
         follow = partial(_follow, member(task.transformed), transform(case))
-    expected = [follow(model, lift=lift) for model in originals]
+
+    def expected(model: Any) -> Any:
+        should = follow(model, lift=rounded)
+        return replace(should, intercept=None) if through_origin else should
+
     distance: Callable[..., Number] = partial(_moved, member(task.move), clean)
     size = 1
     if task._profile is not None:
         distance = partial(_difference, task._profile, clean)
-        size = max(1, rms(task._profile(clean, expected[0], lift)))
-    scatter = max(distance(a, b, lift=lift) for a, b in itertools.combinations(expected, 2))
-    offset = np.abs(points(clean)).max() / unit_of(clean, task)
-    room = context.claim.tolerance + context.rounding(float(offset), operations=16 + clean.rows)
-    should = replace(expected[0], intercept=None) if through_origin else expected[0]
+        size = max(1, rms(task._profile(clean, follow(original, lift=rounded), rounded)))
+    rounding = context.rounding(_offset(case), operations=16 + clean.rows)
+    room, ties = (context.claim.tolerance + rounding) * size, False
+    pairs = [(case, got, original)]
+    if len(models) > 2:
+        paired, untied = _wobbled(case, context)
+        pairs += zip(paired, models[2::2], models[3::2], strict=False)
+        between = partial(distance, lift=rounded)
+        groups = [
+            [follow(model, lift=rounded) for model in group]
+            for group in ([pair[2] for pair in pairs], models[len(models) - len(untied) :])
+        ]
+        scatter = [between(a, b) for group in groups for a, b in itertools.combinations(group, 2)]
+        room += 2 * max(scatter)
+        ties = any(between(a, pair[1]) <= room for pair in pairs for a in itertools.chain(*groups))
     comparison = compared(
         context,
         "difference in standard deviations",
-        partial(_nearest, distance, follow, got, originals),
-        room * size + 2 * scatter,
-        f"{describe_change(case)} it gave {task.describe(got)}, not {task.describe(should)}",
+        partial(_apart, distance, follow, got, original),
+        room,
+        f"{describe_change(case)} it gave {task.describe(got)}, "
+        f"not {task.describe(expected(original))}",
     )
-    if comparison.violated and equally_good(after, got, should, context):
+    if comparison.violated and (
+        ties or any(equally_good(each, a, expected(b), context) for each, a, b in pairs)
+    ):
         return NotApplicable("the two answers tie")
     return comparison
 
@@ -290,9 +222,11 @@ EQUIVARIANT = own_check(
     claims=(Equivariant,),
     statement="transforming the data transforms the fit alike",
     _failure="The fit depends on the origin, the unit or the axes, often through a stopping rule.",
-    _spaces=_spaces,
-    _premise=_premise,
+    _spaces=symmetry_cases.spaces,
+    _premise=symmetry_cases.premise,
+    _not_tried=symmetry_cases.not_tried,
     _fits=_fits,
+    _further=_further,
     judge=_judge,
     _most_success=3 / 4,
 )

@@ -1,55 +1,76 @@
 """Tells whether two different answers may both be right."""
 
+import itertools
 import math
 from typing import Any
 
 import numpy as np
 
 from robustcheck._cases.case import Case
+from robustcheck._claims.changes import change_of, changed, unchanged
 from robustcheck._claims.check import Context
 from robustcheck._claims.minimizes import Minimizes, objective_of
 from robustcheck._claims.plain_erm import PlainERM
 from robustcheck._claims.robust_erm import RobustERM
 from robustcheck._losses import regression
-from robustcheck._losses.model import Model, flattened, refilled
+from robustcheck._losses.model import Model
 from robustcheck._losses.robust import loss
-from robustcheck._measures.arithmetic import Array, norms, rounded
-from robustcheck._measures.sample import average
+from robustcheck._measures.arithmetic import Array, norms, spread
+from robustcheck._measures.sample import Sample, points
+from robustcheck._tasks.base import unit_of
+
+# A quantile of these levels falls between two rows on some counts, and any point there is right.
+_LEVELS = np.arange(1, 20) / 20
+_MOST_SIMPLICES = 5000
 
 
 def equally_good(case: Case, first: Any, second: Any, context: Context) -> bool:
-    """Return whether the two tie on an objective of the subject's, or on a common one."""
-    models = first, refilled(second, rounded(flattened(second)))
+    """Return whether two fits to the changed data tie on the subject's objective or a usual one."""
+    change, task = change_of(case)[0], case.task
+    sample = (unchanged(case) if change == "weights" else changed(case)).sample
+    offset = np.abs(points(sample)).max() / unit_of(sample, task)
+    rtol = max(1e-9, context.rounding(float(offset), operations=8))
     for claim in context.subject.claims:
         if isinstance(claim, Minimizes):
-            values = [objective_of(claim.objective, case.sample, model) for model in models]
+            values = [objective_of(claim.objective, sample, model) for model in (first, second)]
         elif isinstance(claim, RobustERM | PlainERM):
-            values = [loss(case.task.name, case.sample, model) for model in models]
+            values = [loss(task.name, sample, model) for model in (first, second)]
         else:
             continue
         if math.isclose(*values, rel_tol=getattr(claim, "rtol", 1e-9)):
             return True
-    if not isinstance(first, Model) or case.task.labels == "class":
+    if task._on_a_flat is not None and sample.rows > sample.dim + 1:
+        return task._on_a_flat(sample, first) and task._on_a_flat(sample, second)
+    if task.labels == "class":
+        # A search for the fewest errors keeps the first that it meets, which a mirror changes.
+        errors = (loss(task.name, sample, model) for model in (first, second))
+        return change == "reflection" and task._robust is not None and math.isclose(*errors)
+    if not isinstance(first, Model) or (sample.y is None and not task._location):
         return False
-    if case.sample.y is None and _equally_central(case.sample.X, *(each.coef for each in models)):
+    if sample.y is None and _equally_central(sample.X, first.coef, second.coef, rtol=rtol):
         return True
-    # Medians and least absolute deviations have flat stretches, and any point of one is right.
-    return math.isclose(*(_absolute_error(case, model) for model in models), rel_tol=1e-9)
+    ours, theirs = (_flat_objectives(sample, model) for model in (first, second))
+    return bool(np.isclose(ours, theirs, rtol=rtol, atol=0).any())
 
 
-def _equally_central(X: Array, *answers: Array) -> bool:
+def _equally_central(X: Array, *answers: Array, rtol: float) -> bool:
     """Return whether both answers are rows, and equally near to some number of their neighbours.
 
     Rules such as Krum choose a row by that. The closest two rows tie however the data wobbles.
     """
     first, second = (np.sort(norms(X - answer, 2)) for answer in answers)
-    if max(first[0], second[0]) > 1e-9 * np.abs(X).max():
+    if max(first[0], second[0]) > rtol * spread(X):
         return False
     sums = ((np.cumsum(first**power), np.cumsum(second**power)) for power in (1, 2))
-    return any(np.isclose(a[1:], b[1:], rtol=1e-9, atol=0).any() for a, b in sums)
+    return any(np.isclose(a[1:], b[1:], rtol=min(rtol, 1e-6), atol=0).any() for a, b in sums)
 
 
-def _absolute_error(case: Case, model: Model) -> float:
-    if case.sample.y is None:
-        return float(average(case.sample, norms(case.sample.X - model.coef, 1)))
-    return float(average(case.sample, np.abs(regression.residuals(case.sample, model))))
+def _flat_objectives(sample: Sample, model: Model) -> Array:
+    """Return the losses of quantiles and of Oja's median, whose minima can be flat."""
+    gaps = sample.X - model.coef if sample.y is None else regression.residuals(sample, model)
+    losses = np.abs(gaps).sum() / 2 + (_LEVELS - 1 / 2) * gaps.sum()
+    rows, dim = sample.X.shape
+    if sample.y is not None or not 1 < dim < rows or math.comb(rows, dim) * dim > _MOST_SIMPLICES:
+        return np.asarray(losses)
+    corners = gaps[list(itertools.combinations(range(rows), dim))] / spread(sample.X)
+    return np.append(losses, np.abs(np.linalg.det(corners)).sum())

@@ -171,5 +171,7 @@ def _same(first: Finding, second: Finding) -> bool:
         return np.array_equal(flattened(a), flattened(b))
 
     same_data = first.case.sample == second.case.sample
-    same_count = len(first.models) == len(second.models) > 0
-    return same_data and same_count and all(map(equal, first.models, second.models))
+    if first.own_fits and first.status is not second.status:
+        return False  # further fits differ from seed to seed, and count only by their verdict
+    models, others = (each.models[: each.own_fits] for each in (first, second))
+    return same_data and len(models) == len(others) > 0 and all(map(equal, models, others))

@@ -4,6 +4,7 @@ import enum
 import math
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -41,6 +42,7 @@ class Finding:
     warnings: tuple[str, ...] = ()
     evidence: str = "exact"
     refused: tuple[str, ...] = ()  # the kinds of degenerate data that excuse a refusal
+    own_fits: int | None = None  # how many of the models are the case's, if it took further fits
 
 
 class OutOfTime(Exception):
@@ -87,10 +89,18 @@ class Examiner:
         return finding
 
     def _examine(self, case: Case) -> Finding:
+        fits = self.check._fits(case, self.context)
+        finding = self._fit_and_judge(case, fits)
+        further = self.check._further(case, self.context) if finding.kind == "violation" else []
+        if not further:
+            return finding
+        return replace(self._fit_and_judge(case, [*fits, *further]), own_fits=len(fits))
+
+    def _fit_and_judge(self, case: Case, fits: Sequence[Case | Fit]) -> Finding:
         domain = self.context.subject.domain
         models: list[Any] = []
         warned: dict[str, None] = {}
-        for each in self.check._fits(case, self.context):
+        for each in fits:
             if time.monotonic() >= self.last_call:
                 raise OutOfTime
             if isinstance(each, Fit):

@@ -155,6 +155,8 @@ class Task:
     # (X, rng, offset): rows that agree on one answer. And (clean, model): why it need not be given.
     _exact_sample: Callable[[Array, np.random.Generator, bool], Sample] | None = None
     _inexact: Callable[[Sample, Any], str] | None = None
+    # (sample, model): whether it is one of many fits that are exact for most of the rows.
+    _on_a_flat: Callable[[Sample, Any], bool] | None = None
     # (clean, model): the direction in which a fit is nearest to collapse, and (model, axis, lift):
     # its variance there.
     _thinnest: Callable[[Sample, Any], Array] | None = None

@@ -69,6 +69,23 @@ def _thinnest(clean: Sample, model: Moments) -> Array:
     return vectors[:, values.argmin()] / scales
 
 
+def _on_a_flat(sample: Sample, model: Moments) -> bool:
+    """Return whether the fit is singular, on a line or plane that most rows lie on and span.
+
+    All such fits have the least determinant, which is 0.
+    """
+    values, vectors = np.linalg.eigh(model.covariance / (np.abs(model.covariance).max() or 1))
+    thin = values <= 1e-12 * values[-1]
+    if thin.all() or not thin.any():
+        return False
+    gaps = sample.X - model.location
+    deviation = np.sqrt(np.abs(model.covariance).max())
+    on = gaps[np.abs(gaps @ vectors[:, thin]).max(axis=1) <= 1e-6 * deviation]
+    if 2 * len(on) <= sample.rows:
+        return False
+    return bool(np.linalg.matrix_rank(on - on[0], 1e-7 * deviation) >= (~thin).sum())
+
+
 def _variance(model: Moments, axis: Array, lift: Lift) -> Number:
     return lift(axis) @ lift(model.covariance) @ lift(axis)
 
@@ -162,6 +179,7 @@ DEFINED = (
         _profile=_profile,
         _exact_sample=one_point,
         _inexact=not_one_point,
+        _on_a_flat=_on_a_flat,
         _thinnest=_thinnest,
         _variance=_variance,
         _frame=_Frame,

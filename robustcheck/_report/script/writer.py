@@ -56,6 +56,7 @@ def script(example: Counterexample, target: str, params: Mapping[str, Any]) -> s
     check, context = stored_job(example.check, example.claim, case, subject)
     case = check._completed(case, context)
     fits = [each for each in check._fits(case, context) if isinstance(each, Case)]
+    fits += check._further(case, context) if example.kind not in COSTLY else []
     source = Source({"np": np} | dict.fromkeys([*_OWN_NAMES, "estimator", *SHARED]))
     source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
     with contextlib.closing(Worker(subject)) as worker:
@@ -177,7 +178,9 @@ def _violation(source: Source, examiner: Examiner, case: Case, fits: Sequence[Ca
     def name_of(value: Any) -> str | None:
         if isinstance(value, Sample):
             name = samples.setdefault(value, f"other_{len(samples)}")
-        elif numbers := [n for n in range(len(fits)) if finding.models[n] is value]:
+        elif numbers := [
+            n for n, model in enumerate(finding.models[: len(fits)]) if model is value
+        ]:
             name, value = f"fit_{numbers[0] + 1}", numbers[0]
         else:
             return None

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcheck._adapters.calling import KEYWORDS
@@ -92,6 +93,9 @@ class Program:
         for name in keywords:
             one_of("keyword", name, self.__signature__.parameters)
         data = {"X": sample.X} if sample.y is None else {"X": sample.X, "y": sample.y}
+        for name, given in (("X", X), ("y", y)):
+            if np.asarray(given).dtype.kind in "iu":  # written without a decimal point
+                data[name] = np.reshape(np.asarray(given), data[name].shape)
         # The process is no part of the value. It is put back only if it is fit to go on.
         session = vars(self).pop("_session", None)
         if session is not None and session.owner != os.getpid():  # it came with a fork
