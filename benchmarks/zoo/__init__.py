@@ -10,6 +10,7 @@ from benchmarks.zoo import (
     covariances,
     locations,
     regressions,
+    symmetries,
     winf_means,
     winf_regressions,
 )
@@ -22,6 +23,7 @@ _MODULES = (
     aggregators,
     regressions,
     covariances,
+    symmetries,
 )
 FAULTY = tuple(fault for module in _MODULES for fault in module.FAULTY)
 CORRECT = tuple(subject for module in _MODULES for subject in module.CORRECT)

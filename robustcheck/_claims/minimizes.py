@@ -213,7 +213,8 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         return [plain_case(recipe, setting, clean)]
 
     def wide(recipe: Recipe) -> list[Case]:
-        shape = wide_shape(recipe, setting, _WIDTHS[recipe.family])
+        few_rows = task._location and recipe.family == "wider" and setting.domain.degenerate
+        shape = wide_shape(recipe, setting, _WIDTHS[recipe.family], few_rows=few_rows)
         short = [name for name in families if not is_tagged(name, "long")]
         recipe = replace(recipe, family=short[recipe.variant % 2])
         clean = clean_sample(recipe, setting, shape, general=True)

@@ -19,8 +19,6 @@ from robustcheck._measures.arithmetic import Array, norms, spread
 from robustcheck._measures.sample import Sample, points
 from robustcheck._tasks.base import unit_of
 
-# A quantile of these levels falls between two rows on some counts, and any point there is right.
-_LEVELS = np.arange(1, 20) / 20
 _MOST_SIMPLICES = 5000
 
 
@@ -29,7 +27,7 @@ def equally_good(case: Case, first: Any, second: Any, context: Context) -> bool:
     change, task = change_of(case)[0], case.task
     sample = (unchanged(case) if change == "weights" else changed(case)).sample
     offset = np.abs(points(sample)).max() / unit_of(sample, task)
-    rtol = max(1e-9, context.rounding(float(offset), operations=8))
+    rtol = float(np.clip(context.rounding(float(offset), operations=8), 1e-9, 1e-5))
     for claim in context.subject.claims:
         if isinstance(claim, Minimizes):
             values = [objective_of(claim.objective, sample, model) for model in (first, second)]
@@ -62,14 +60,15 @@ def _equally_central(X: Array, *answers: Array, rtol: float) -> bool:
     if max(first[0], second[0]) > rtol * spread(X):
         return False
     sums = ((np.cumsum(first**power), np.cumsum(second**power)) for power in (1, 2))
-    return any(np.isclose(a[1:], b[1:], rtol=min(rtol, 1e-6), atol=0).any() for a, b in sums)
+    return any(np.isclose(a[1:], b[1:], rtol=rtol, atol=0).any() for a, b in sums)
 
 
 def _flat_objectives(sample: Sample, model: Model) -> Array:
-    """Return the losses of quantiles and of Oja's median, whose minima can be flat."""
+    """Return the losses of the median, of quantiles that fall between rows, and of Oja's median."""
     gaps = sample.X - model.coef if sample.y is None else regression.residuals(sample, model)
-    losses = np.abs(gaps).sum() / 2 + (_LEVELS - 1 / 2) * gaps.sum()
     rows, dim = sample.X.shape
+    levels = [k / 20 for k in range(1, 20) if k == 10 or k * rows % 20 == 0]
+    losses = np.abs(gaps).sum() / 2 + (np.array(levels) - 1 / 2) * gaps.sum()
     if sample.y is not None or not 1 < dim < rows or math.comb(rows, dim) * dim > _MOST_SIMPLICES:
         return np.asarray(losses)
     corners = gaps[list(itertools.combinations(range(rows), dim))] / spread(sample.X)
