@@ -115,6 +115,10 @@ median = rc.Subject(
         rc.Equivariant("shift", "scale"),
         rc.Invariant("order"),
         rc.ExactFit(0.49),
+        rc.Matches(partial(np.median, axis=0)),
+        rc.Consistent(),
+        rc.Efficient(2 / math.pi),
+        rc.Missing("raise"),
         # In each column, it and the clean mean both lie within the clean range.
         rc.ErrorBound(0.49, lambda clean, outliers: np.linalg.norm(np.ptp(clean.X, axis=0))),
         rc.Minimizes(lambda sample, location: np.abs(sample.X - location).sum()),

@@ -17,11 +17,15 @@ _MODULES = {
     "_bounds.strong_and_weak": ("strong_loss", "weak_loss"),
     "_claims.breakdown": ("Breakdown",),
     "_claims.computes": ("Computes",),
+    "_claims.consistent": ("Consistent",),
     "_claims.dimension_free": ("DimensionFree",),
+    "_claims.efficient": ("Efficient",),
     "_claims.error_bound": ("ErrorBound",),
     "_claims.exact_fit": ("ExactFit",),
     "_claims.kappa_robust": ("KappaRobust",),
     "_claims.minimizes": ("Minimizes",),
+    "_claims.matches": ("Matches",),
+    "_claims.missing": ("Missing",),
     "_claims.plain_erm": ("PlainERM",),
     "_claims.resilient": ("Resilient",),
     "_claims.robust_erm": ("RobustERM",),
@@ -72,11 +76,15 @@ if TYPE_CHECKING:
     from robustcheck._bounds.strong_and_weak import weak_loss as weak_loss
     from robustcheck._claims.breakdown import Breakdown as Breakdown
     from robustcheck._claims.computes import Computes as Computes
+    from robustcheck._claims.consistent import Consistent as Consistent
     from robustcheck._claims.dimension_free import DimensionFree as DimensionFree
+    from robustcheck._claims.efficient import Efficient as Efficient
     from robustcheck._claims.error_bound import ErrorBound as ErrorBound
     from robustcheck._claims.exact_fit import ExactFit as ExactFit
     from robustcheck._claims.kappa_robust import KappaRobust as KappaRobust
+    from robustcheck._claims.matches import Matches as Matches
     from robustcheck._claims.minimizes import Minimizes as Minimizes
+    from robustcheck._claims.missing import Missing as Missing
     from robustcheck._claims.plain_erm import PlainERM as PlainERM
     from robustcheck._claims.resilient import Resilient as Resilient
     from robustcheck._claims.robust_erm import RobustERM as RobustERM

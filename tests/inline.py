@@ -12,6 +12,7 @@ from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
 from robustcheck._engine.worker.child import Outcome, in_form, read_model
 from robustcheck._engine.worker.parent import Worker, job_of
+from robustcheck._measures.sample import NotFinite
 
 
 class InlineWorker(Worker):
@@ -32,7 +33,10 @@ class InlineWorker(Worker):
                 answer = call(self._adapted, given, told, case.seed, refit=form == "refit")
             except ValueError as error:
                 return Outcome(None, "ValueError", f"it raised {error}", refusal=True)
-        return Outcome(read_model(job_of(subject), answer, data))
+        try:
+            return Outcome(read_model(job_of(subject), answer, data))
+        except NotFinite as error:
+            return Outcome(None, "bad answer", str(error), unread=error.values)
 
 
 def run_check(subject, name, *, worker=None, **options):

@@ -9,6 +9,9 @@ from benchmarks.zoo import (
     classifiers,
     covariances,
     locations,
+    nan_policies,
+    normal_theory,
+    ports,
     regressions,
     symmetries,
     winf_means,
@@ -24,6 +27,9 @@ _MODULES = (
     regressions,
     covariances,
     symmetries,
+    ports,
+    nan_policies,
+    normal_theory,
 )
 FAULTY = tuple(fault for module in _MODULES for fault in module.FAULTY)
 CORRECT = tuple(subject for module in _MODULES for subject in module.CORRECT)

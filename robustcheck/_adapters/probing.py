@@ -8,6 +8,7 @@ import numpy as np
 from robustcheck._arguments import InvalidArgument
 from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Array
+from robustcheck._measures.sample import finite_array
 
 Scores: TypeAlias = Callable[[Array], Array]
 
@@ -32,6 +33,7 @@ def probe(scores: Scores, X: Array) -> Model:
         coef = (ahead / 2 - behind / 2) / steps
         if np.isfinite(coef).all() and np.isfinite(values[-1]):
             return Model(coef, float(values[-1]) or None)
+    finite_array("its predictions", values)
     raise InvalidArgument("its predictions are not finite.")
 
 

@@ -25,6 +25,10 @@ class Details:
         """Words that set its failures apart from the check's others, in a baseline."""
         return ""
 
+    def shown(self, case: "Case") -> Array:
+        """Return the table that the subject is given, with any label last."""
+        return points(case.sample)
+
     def narrowed(self, *, rows: Any = None, columns: Any = None) -> Self:
         """Return the details of a case that keeps only these rows, in order, or these columns."""
         return self

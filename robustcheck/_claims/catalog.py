@@ -12,7 +12,8 @@ from robustcheck._subjects.subject import Subject
 _ORDER = """contract robust-erm-optimal robust-erm-transfer robust-erm-factor train-test-robust
 weak-implies-strong
 plain-erm breakdown resilient dimension-free kappa-robust two-point-bound transport-robust
-equivariant invariant exact-fit minimizes ... transfer-ratio optimality-ratio loss-sandwich
+equivariant invariant exact-fit minimizes matches missing consistent efficient ...
+ transfer-ratio optimality-ratio loss-sandwich
 factor-transfer oracle-order loss-value loss-bounds attack-in-ball attack-worst-case
 resilience-value distance-value"""
 
@@ -68,13 +69,13 @@ def stored_functions(claim: Claim | None) -> dict[str, StoredFunction]:
 def _with_functions(claim: Claim, subject: Subject) -> Claim:
     found = {}
     for key, stored in stored_functions(claim).items():
-        own = [getattr(each, key) for each in subject.claims if isinstance(each, type(claim))]
-        declared = list(filter(callable, own))
+        own = [each for each in subject.claims if isinstance(each, type(claim))]
+        declared = [each for each in own if each._function_name(key)]
         if not declared:
             raise InvalidArgument(
                 f"The counterexample is for the {key} {stored.name}, which no file can hold; "
                 f"replay it on a Subject that declares {type(claim).__name__}, or pass --claim."
             )
-        named = (each for each in declared if getattr(each, "__name__", "") == stored.name)
-        found[key] = next(named, declared[0])
+        named = (each for each in declared if each._function_name(key) == stored.name)
+        found[key] = getattr(next(named, declared[0]), key)
     return replace(claim, **found) if found else claim

@@ -20,6 +20,9 @@ from robustcheck._subjects.subject import Subject, calling_claim, calling_of, ta
 
 # Correct but loosely converged solvers often miss 1e-6, and were never seen to miss this.
 RTOL = 1e-3
+# One check's share of the run's false-alarm budget of 1e-6. A fixed share covers a run of 1,000
+# checks, and a verdict then does not depend on which other checks were selected.
+CHECK_LEVEL = 1e-9
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ class Comparison:
     """The two sides of `observed <= allowed`, with every tolerance already in `allowed`.
 
     `formula(lift=...)` computes the left side from samples, models and numbers, and a stand-alone
-    script copies its source. So does `bound`, where the right side depends on a fit.
+    script copies its source. So does `bound`, where the right side depends on a fit. Where the left
+    side takes too many samples to write down, `rerun(fit, lift=...)` draws and fits them again.
     """
 
     quantity: str
@@ -55,6 +59,7 @@ class Comparison:
     note: str = ""
     formula: "partial[Any] | None" = None
     bound: "partial[Any] | None" = None
+    rerun: "partial[Any] | None" = None
     remark: tuple[float, str] | None = None  # a pass reports the one with the largest number
 
     @property
@@ -116,6 +121,9 @@ class Fit:
 
     subject: Subject
     case: Case
+
+
+Fitter: TypeAlias = Callable[[Case | Fit], Any]
 
 
 def usual_spaces(context: Context, setting: Setting) -> list[Space]:
@@ -190,7 +198,13 @@ class Check:
     # The judge gets one model for each of these.
     _fits: Callable[[Case, Context], Sequence[Case | Fit]] = lambda case, context: [case]
     # Fits that only a violation calls for. It is then judged again, with their models added.
-    _further: Callable[[Case, Context], Sequence[Case]] = lambda case, context: []
+    _further: Callable[[Case, Context], Sequence[Case | Fit]] = lambda case, context: []
+    # An experiment that asks for fits until it can decide. The judge also gets what it returns.
+    _experiment: Callable[[Case, Sequence[Any], Context, Fitter], Sequence[Any]] = lambda *_: ()
+    # What one of its fits may give in place of a model: "nan", or "refusal" for a ValueError. The
+    # judge then gets the array that is not finite, or an empty one.
+    _tolerated: Callable[[Case, Context], str] = lambda fit, context: ""
+    _sequential: bool = False  # whether one case is a whole test, at CHECK_LEVEL
     # For a statement about sampled data: the same experiment on a fresh sample from this seed.
     _redraw: Callable[[Case, int], Case] | None = None
     _reducible: bool = True

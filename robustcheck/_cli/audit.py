@@ -112,6 +112,7 @@ def _show(
 ) -> dict[Path, str]:
     """Save the counterexamples and print the report. Return the scripts to write."""
     from robustcheck._formats.counterexample import file_name
+    from robustcheck._formats.declarations import holds_code
     from robustcheck._report import text
     from robustcheck._report.saving import save_for_replay
 
@@ -120,8 +121,7 @@ def _show(
         if (example := result.counterexample) is None or result.expected:
             continue
         # No file can hold a function, so the command must name it again.
-        holds_code = example.claim and any(map(callable, vars(example.claim).values()))
-        needed = flags["claims"] if holds_code else ()
+        needed = flags["claims"] if example.claim and holds_code(example.claim) else ()
         words = [*target.words(), *(word for claim in needed for word in ("--claim", claim))]
         extras[index] = save_for_replay(example, settings.store, words)
         if flags["script"] and target.command is None:

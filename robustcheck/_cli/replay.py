@@ -4,15 +4,17 @@ import click
 
 from robustcheck._cli import shared
 
+_CLAIMS = click.option(
+    "--claim", "claims", multiple=True, help="The claim, to name a function that FILE cannot hold."
+)
+
 
 @click.command()
 @click.argument("file")
 @click.argument("target", required=False)
 @shared.COMMAND
 @shared.PARAMS
-@click.option(
-    "--claim", "claims", multiple=True, help="The claim, to name a function that FILE cannot hold."
-)
+@_CLAIMS
 @shared.JSON
 def replay(
     file: str,
@@ -53,11 +55,12 @@ def replay(
 @click.argument("file")
 @click.argument("target")
 @shared.PARAMS
-def script(file: str, target: str, params: tuple[str, ...]) -> None:
+@_CLAIMS
+def script(file: str, target: str, params: tuple[str, ...], claims: tuple[str, ...]) -> None:
     """Print a counterexample as a script that needs only numpy and the estimator."""
     from robustcheck._cli.subjects import parse_targets
     from robustcheck._formats.counterexample import Counterexample
 
     (chosen,) = parse_targets([target], None, params)
     chosen.load()
-    click.echo(chosen.script(Counterexample.load(file)), nl=False)
+    click.echo(chosen.script(Counterexample.load(file), claims), nl=False)

@@ -81,11 +81,11 @@ class Target:
             **example._settings,
         )
 
-    def script(self, example: Counterexample) -> str:
+    def script(self, example: Counterexample, claims: Sequence[str] = ()) -> str:
         """Return a stand-alone script in which this estimator fails on `example`."""
         from robustcheck._report.script.writer import script
 
-        return script(example, self.name, self.values())
+        return script(example, self.name, self.values(), [parse_claim(c) for c in claims])
 
     def load(self) -> Any:
         """Return the estimator or the Subject, with its arguments."""

@@ -34,7 +34,7 @@ class Confirmer:
 
     @property
     def _promised(self) -> float:
-        if self.examiner.check._kind != "claim":
+        if self.examiner.check._kind != "claim" or self.examiner.check._sequential:
             return 1
         # An estimator that ignores its seed fails every trial, so 2/3 lets none of them off.
         return min(
@@ -168,7 +168,7 @@ def _same(first: Finding, second: Finding) -> bool:
     """Return whether two findings are the same fits of the same data."""
 
     def equal(a: Any, b: Any) -> bool:
-        return np.array_equal(flattened(a), flattened(b))
+        return np.array_equal(flattened(a), flattened(b), equal_nan=True)
 
     same_data = first.case.sample == second.case.sample
     if first.own_fits and first.status is not second.status:

@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.attack import Feedback
 from robustcheck._cases.case import Case, is_coupled, is_weighted, told_fractions
 from robustcheck._claims.check import Check, Comparison, Context, Fit, NotApplicable
@@ -49,6 +52,13 @@ class OutOfTime(Exception):
     """The time limit has passed."""
 
 
+class _NoModel(Exception):
+    """A fit gave no model, which settles its case."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
+
+
 @dataclass
 class Examiner:
     """Holds one subject to one check, and counts the distinct fits that this takes."""
@@ -59,6 +69,7 @@ class Examiner:
     last_call: float = math.inf  # no fit starts after this value of time.monotonic()
     repeats: Counter[bool] = field(default_factory=Counter)  # runs on other seeds, by success
     _seen: set[object] = field(default_factory=set)
+    _others: Counter[str] = field(default_factory=Counter)  # other subjects' fits, by their fault
 
     @property
     def fits(self) -> int:
@@ -97,37 +108,25 @@ class Examiner:
         return replace(self._fit_and_judge(case, [*fits, *further]), own_fits=len(fits))
 
     def _fit_and_judge(self, case: Case, fits: Sequence[Case | Fit]) -> Finding:
-        domain = self.context.subject.domain
-        models: list[Any] = []
         warned: dict[str, None] = {}
-        for each in fits:
+
+        def fit(each: Case | Fit) -> Any:
             if time.monotonic() >= self.last_call:
                 raise OutOfTime
             if isinstance(each, Fit):
-                models.append(self.worker.beside(each.subject).fit(each.case).model)
-                if models[-1] is None:
-                    reason = f"{each.subject.name} gives no answer"
-                    return Finding(case, Status.INAPPLICABLE, message=reason)
-                continue
-            self._seen.add(self.worker.key(each))
-            outcome = self.worker.fit(each)
-            warned |= dict.fromkeys(outcome.warnings)
-            if outcome.refusal and (kinds := excused(domain, each.sample, case.task)):
-                return Finding(case, Status.REFUSED, message=outcome.message, refused=kinds)
-            if outcome.model is None:
-                message = outcome.message
-                if outcome.refusal and (kinds := tuple(degeneracies(each.sample, case.task))):
-                    message += f"; to allow that, add one of {kinds} to the Domain's refuses"
-                if each.sample != case.sample:
-                    which = "clean" if each.sample == case.clean else "related"
-                    message = f"on the {which} sample, {message}"
-                return Finding(case, Status.BROKEN, outcome.fault, message, warnings=tuple(warned))
-            if outcome.touched and self.check.judge is None:
-                return Finding(
-                    case, Status.BROKEN, "changed input", "it changed its input in place"
-                )
-            models.append(outcome.model)
-        finding = Finding(case, Status.HELD, models=tuple(models), warnings=tuple(warned))
+                return self._other_model(each, case)
+            # One sample of many is a case by itself, and the only one worth keeping.
+            return self._model(each, each if self.check._sequential else case, warned)
+
+        try:
+            models = [fit(each) for each in fits]
+            models += self.check._experiment(case, tuple(models), self.context, fit)
+        except _NoModel as ended:
+            return ended.finding
+        evidence = "statistical" if self.check._sequential else "exact"
+        finding = Finding(
+            case, Status.HELD, models=tuple(models), warnings=tuple(warned), evidence=evidence
+        )
         return self._judge(finding, self.context)
 
     def isolated(self, finding: Finding) -> Finding:
@@ -137,6 +136,44 @@ class Examiner:
         fits = self.check._fits(finding.case, self.context)
         self.worker.verify(each for each in fits if not isinstance(each, Fit))
         return self.examine(finding.case) if self.worker.stateful else finding
+
+    def _other_model(self, other: Fit, case: Case) -> Any:
+        worker = self.worker.beside(other.subject)
+        self._seen.add((other.subject, worker.key(other.case)))
+        outcome = worker.fit(other.case)
+        self._others[outcome.fault] += 1
+        if outcome.model is not None:
+            return outcome.model
+        reason = f"{other.subject.name} gives no answer: {outcome.message}"
+        if self._others["hang"] + self._others["crash"] > self._others[""] // 16 + 1:
+            raise InvalidArgument(f"{reason}. Repair it, or narrow the subject's Domain.")
+        raise _NoModel(Finding(case, Status.INAPPLICABLE, message=reason))
+
+    def _model(self, each: Case, case: Case, warned: dict[str, None]) -> Any:
+        """Return the model on `each`, which is one of the fits of `case`, or raise _NoModel."""
+        self._seen.add(self.worker.key(each))
+        outcome, tolerated = self.worker.fit(each), self.check._tolerated(each, self.context)
+        warned |= dict.fromkeys(outcome.warnings)
+        if tolerated == "refusal" and outcome.refusal:
+            return np.empty(0)
+        if tolerated and outcome.unread is not None:
+            return outcome.unread
+        domain = self.context.subject.domain
+        if outcome.refusal and (kinds := excused(domain, each.sample, case.task)):
+            raise _NoModel(Finding(case, Status.REFUSED, message=outcome.message, refused=kinds))
+        if outcome.model is None:
+            message = outcome.message
+            if outcome.refusal and (kinds := tuple(degeneracies(each.sample, case.task))):
+                message += f"; to allow that, add one of {kinds} to the Domain's refuses"
+            if each.sample != case.sample:
+                which = "clean" if each.sample == case.clean else "related"
+                message = f"on the {which} sample, {message}"
+            broken = Finding(case, Status.BROKEN, outcome.fault, message, warnings=tuple(warned))
+            raise _NoModel(broken)
+        if outcome.touched and self.check.judge is None:
+            message = "it changed its input in place"
+            raise _NoModel(Finding(case, Status.BROKEN, "changed input", message))
+        return outcome.model
 
     def feedback(self, finding: Finding) -> Feedback:
         """Return what an attack may know of a finding: the fit to its own rows, and the ratio."""

@@ -10,9 +10,8 @@ import math
 from collections.abc import Iterable
 from itertools import islice
 
-# One check's share of the run's false-alarm budget of 1e-6. A fixed share covers a run of 1,000
-# checks, and a verdict then does not depend on which other checks were selected.
-CHECK_LEVEL = 1e-9
+from robustcheck._claims.check import CHECK_LEVEL
+
 _FEWEST_TRIALS, _MOST_TRIALS = 600, 20_000
 
 

@@ -38,7 +38,9 @@ class Tally:
         """Count a finding that fails nothing."""
         self.counts[finding.status] += 1
         hidden = self.private and finding.status is Status.REFUSED
-        self.reasons.setdefault(finding.status, "a ValueError" if hidden else finding.message)
+        # What follows a colon is an estimator's own message, which can quote the data.
+        reason = finding.message.partition(": ")[0] if self.private else finding.message
+        self.reasons.setdefault(finding.status, "a ValueError" if hidden else reason)
         if finding.comparison is not None:
             self.closest = max(self.closest or 0, finding.comparison.ratio)
             self.remark = max(filter(None, [self.remark, finding.comparison.remark]), default=None)
@@ -127,7 +129,7 @@ class Tally:
             notes += self._limits()
         if self.examiner.worker.stateful and check._kind == "contract":
             notes.append("it keeps state from fit to fit, so each fit had a fresh process")
-        statistical |= check._redraw is not None
+        statistical |= check._redraw is not None or check._sequential
         if self.out_of_time and example is None:
             fits = self.examiner.fits
             notes.append(

@@ -59,7 +59,8 @@ def parse_claim(text: str) -> Claim:
         if key in fields:
             raise InvalidArgument(f"The claim {text!r} sets {key} twice; keep one.")
         if key in kind._functions and ":" in value:  # only a command line may name code
-            fields[key] = load_target(value.strip(), Path.cwd())
+            target = value.strip()
+            fields[key] = target if kind._loads else load_target(target, Path.cwd())
             continue
         parts = [parse_value(part) for part in re.split(r"(?<!\de)\+", value)]
         fields[key] = parts[0] if len(parts) == 1 else tuple(parts)
@@ -94,8 +95,19 @@ def _build(kind: type[Claim], values: Mapping[str, Any]) -> Claim:
 
 def to_json(claim: Claim) -> dict[str, Any]:
     """Return the claim as JSON values. A function, which no file can hold, is given by its name."""
-    fields = {field.name: getattr(claim, field.name) for field in dataclasses.fields(claim)}
-    return {"name": claim.name} | {key: _encode(value) for key, value in fields.items()}
+    keys = [field.name for field in dataclasses.fields(claim)]
+    fields = {key: _code(claim, key) or _encode(getattr(claim, key)) for key in keys}
+    return {"name": claim.name} | fields
+
+
+def _code(claim: Claim, key: str) -> str | None:
+    name = claim._function_name(key)
+    return name and f"<function {name}>"
+
+
+def holds_code(claim: Claim) -> bool:
+    """Return whether a command must name the claim again, since no file can hold all of it."""
+    return any(_code(claim, field.name) for field in dataclasses.fields(claim))
 
 
 def _encode(value: Any) -> Any:
@@ -103,9 +115,6 @@ def _encode(value: Any) -> Any:
         return [_encode(item) for item in value]
     if isinstance(value, Population):
         return population_to_json(value)
-    if callable(value):
-        stored = value.name if isinstance(value, StoredFunction) else type(value).__name__
-        return f"<function {getattr(value, '__name__', stored)}>"
     if value is None or isinstance(value, bool | int | str):
         return value
     if isinstance(value, Fraction):
@@ -128,7 +137,11 @@ def from_json(value: object) -> Claim:
         return parse_value(item) if isinstance(item, str) else item
 
     fields = {key: decode(item) for key, item in value.items() if key != "name"}
-    return _build(_kind(value.get("name")), fields)
+    kind = _kind(value.get("name"))
+    for key in kind._functions:
+        if isinstance(fields.get(key), str):  # a claim would import what it names
+            fields[key] = StoredFunction(fields[key])
+    return _build(kind, fields)
 
 
 def details_to_json(details: Details | None) -> dict[str, Any]:
@@ -178,7 +191,9 @@ def describe(claim: Claim) -> str:
     for field in _fields(type(claim)):
         value = getattr(claim, field.name)
         if value != field.default:
-            text = _encode(value) if callable(value) else repr(value)
+            text = (
+                repr(value) if isinstance(value, str) else _code(claim, field.name) or repr(value)
+            )
             text = (
                 f"{value.numerator} / {value.denominator}" if isinstance(value, Fraction) else text
             )

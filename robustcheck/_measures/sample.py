@@ -15,22 +15,37 @@ from robustcheck._arguments import InvalidArgument, rational
 from robustcheck._measures.arithmetic import Array, Lift, rounded
 
 
+class NotFinite(InvalidArgument):
+    """An array has the `values` NaN or infinity. A masked entry counts as NaN."""
+
+    values: Array
+
+
+def _not_finite(message: str, values: Array) -> NotFinite:
+    error = NotFinite(message)
+    error.values = values
+    return error
+
+
 def finite_array(name: str, values: ArrayLike) -> Array:
     """Return a read-only float64 copy of `values`, or raise naming the first bad entry."""
     try:
         given = np.asarray(values)
-        if np.iscomplexobj(given) or np.ma.is_masked(values):
-            raise TypeError("it has complex or masked entries")
+        if np.iscomplexobj(given):
+            raise TypeError("it has complex entries")
         array = np.array(given, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidArgument(
             f"{name}={reprlib.repr(values)} must be a rectangular array of real numbers: {error}"
         ) from None
+    if np.ma.is_masked(values):
+        message = f"{name} must be a rectangular array of real numbers: it has masked entries"
+        raise _not_finite(message, np.where(np.ma.asarray(values).mask, np.nan, array))
     if not np.isfinite(array).all():
         index = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0]
         where = index.tolist() if array.ndim else ""
         value = np.atleast_1d(array)[tuple(index)]
-        raise InvalidArgument(f"{name}{where} is {value}; every value must be a finite number.")
+        raise _not_finite(f"{name}{where} is {value}; every value must be a finite number.", array)
     array.flags.writeable = False
     return array
 

@@ -36,7 +36,11 @@ def coverage(result: Result) -> str:
         return printable("; ".join(new + baseline))
     cases = count(result.decided, "case")
     counts = f"({result.undecided} undecided, {result.refused} refused)"
-    if result.verdict is Verdict.MEASURED:
+    if result.verdict is Verdict.PASSED and CHECKS[result.check]._sequential:
+        assert result.covered is not None
+        shape = count(result.covered.rows[1], "row"), count(result.covered.columns[1], "column")
+        line = f"not refuted by a sequential test on {' and '.join(shape)}"
+    elif result.verdict is Verdict.MEASURED:
         value = "unbounded" if result.closest == math.inf else f"{result.closest:.4g}"
         line = f"{CHECKS[result.check].statement}: {value} at worst in {cases}"
     elif result.verdict is Verdict.PASSED:
@@ -94,7 +98,8 @@ def case_summary(case: Case, found_at: tuple[int, int]) -> str:
 
 
 def _data_lines(case: Case) -> list[str]:
-    sample, given, clean = case.sample, points(case.sample), points(case.clean)
+    sample, clean = case.sample, points(case.clean)
+    given = case.details.shown(case) if case.details else points(sample)
     if sample.rows > _MOST_ROWS or sample.dim > _MOST_COLUMNS:
         return []
     header = [f"x{column}" for column in range(sample.dim)] + kept({"y": sample.y is not None})

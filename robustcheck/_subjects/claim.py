@@ -36,6 +36,7 @@ class Claim:
     name: ClassVar[str]
     needs: ClassVar[tuple[str, ...]] = ()
     _functions: ClassVar[tuple[str, ...]] = ()  # the fields that a command line may point to code
+    _loads: ClassVar[bool] = False  # whether it takes those as module:name, and imports them
 
     def __post_init__(self) -> None:
         if hasattr(self, "fraction") and not callable(self.fraction):
@@ -54,6 +55,13 @@ class Claim:
     def _why_unasked(self, case: Any, subject: Any) -> str:
         """For such a claim, say why the subject need not answer `case`, if it need not."""
         return ""
+
+    def _function_name(self, key: str) -> str | None:
+        """Return the name under which a file holds a field that is code, or None for a value."""
+        value = getattr(self, key)
+        if isinstance(value, StoredFunction):
+            return value.name
+        return getattr(value, "__name__", type(value).__name__) if callable(value) else None
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

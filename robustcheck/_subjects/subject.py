@@ -104,7 +104,7 @@ class Subject:
         for claim in self.claims:
             claim._fit_keywords(keywords)
         if self.name is None:
-            object.__setattr__(self, "name", _default_name(self.fit))
+            object.__setattr__(self, "name", default_name(self.fit))
         elif not isinstance(self.name, str) or not self.name:
             raise InvalidArgument(f"name={show(self.name)} must be a string that is not empty.")
         wants_intercept = self.intercept is not None and flag("intercept", self.intercept)
@@ -255,7 +255,8 @@ def _require_suited(fit: Any, task: Task) -> None:
             )
 
 
-def _default_name(fit: Any) -> str:
+def default_name(fit: Any) -> str:
+    """Return where `fit` is defined, as module:name."""
     while isinstance(fit, functools.partial):
         fit = fit.func
     named = fit if hasattr(fit, "__qualname__") else type(fit)

@@ -19,6 +19,7 @@ from robustcheck._measures.arithmetic import Array, Bracket, Lift, Number, scale
 from robustcheck._measures.sample import Sample
 from robustcheck._registry import Registry
 from robustcheck._tasks.frames import Frame
+from robustcheck._tasks.normal import Likelihood, Truth
 
 T = TypeVar("T")
 
@@ -161,6 +162,10 @@ class Task:
     # its variance there.
     _thinnest: Callable[[Sample, Any], Array] | None = None
     _variance: Callable[[Any, Array, Lift], Number] | None = None
+    # (model): the numbers in which two equal answers agree, where that is not all of its own.
+    _entries: Callable[[Any], Array] | None = None
+    _truth: Truth | None = None
+    _likelihood: Likelihood | None = None
     _frame: type[Frame] | None = None
     _moment_bounds: MomentBounds | None = None
     _reference_fit: Callable[[Sample, int], Any] | None = None  # of a sample and its outliers
@@ -196,6 +201,8 @@ _NEEDS = {
     "_robust": "robust loss",
     "_breaks": "notion of a broken answer, so bound your own error with ErrorBound",
     "_exact_sample": "data on which all rows agree",
+    "_truth": "true value on normal data",
+    "_likelihood": "one efficiency against maximum likelihood",
     "_frame": "coordinates in which to search for a better model",
 }
 

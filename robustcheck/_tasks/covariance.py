@@ -17,6 +17,15 @@ from robustcheck._tasks.base import MomentBounds, Task, Transform, Yardsticks, f
 from robustcheck._tasks.concentration import concentrated
 from robustcheck._tasks.frames import Frame
 from robustcheck._tasks.mean import not_one_point, one_point
+from robustcheck._tasks.normal import (
+    Truth,
+    centre_errors,
+    centre_names,
+    correlated_rows,
+    correlation_errors,
+    correlation_names,
+    true_scales,
+)
 
 _READING = """\
 if hasattr(answer, "covariance_"):
@@ -146,6 +155,19 @@ def _error(clean: Sample, model: Moments) -> float:
     return float(max(shift, ratios[-1] - 1, 1 / ratios[0] - 1))
 
 
+def _parameter_errors(model: Moments, dim: int) -> Array:
+    variances = np.diag(model.covariance)
+    scales = np.sqrt(np.abs(variances)).clip(1e-150)
+    correlations = correlation_errors(model.covariance / np.outer(scales, scales))
+    relative = variances / true_scales(dim) ** 2 - 1
+    return np.concatenate([centre_errors(model.location), relative, correlations])
+
+
+def _parameter_names(dim: int) -> list[str]:
+    variances = [f"relative error of the variance of column {n}" for n in range(dim)]
+    return [*centre_names(dim), *variances, *correlation_names(dim)]
+
+
 class _Frame(Frame):
     """A covariance is held by a triangular root, so that every vector is a valid one."""
 
@@ -182,6 +204,7 @@ DEFINED = (
         _on_a_flat=_on_a_flat,
         _thinnest=_thinnest,
         _variance=_variance,
+        _truth=Truth(draw=correlated_rows, errors=_parameter_errors, names=_parameter_names),
         _frame=_Frame,
         # The smallness condition fails for Gaussian rows from 0.05, and sooner for others.
         _moment_bounds=MomentBounds((1 / 80, 1 / 30), _moment_errors),

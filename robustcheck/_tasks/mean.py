@@ -1,5 +1,6 @@
 """The mean: a location for rows without labels."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,14 @@ from robustcheck._measures.arithmetic import Array, Lift, Number, rms, scale_of,
 from robustcheck._measures.sample import Sample
 from robustcheck._tasks.base import Task, Transform, Yardsticks
 from robustcheck._tasks.frames import Frame
+from robustcheck._tasks.normal import (
+    Likelihood,
+    Truth,
+    centre_errors,
+    centre_names,
+    correlated_rows,
+    unit_rows,
+)
 
 
 def _unpacked(answer: Any, X: Array) -> Any:
@@ -65,6 +74,14 @@ def _error(clean: Sample, model: Model) -> float:
     return float(np.linalg.norm((model.coef - clean.X.mean(axis=0)) / clean.X.std(axis=0)))
 
 
+def _location_errors(model: Model, dim: int) -> Array:
+    return centre_errors(model.coef)
+
+
+def _excess_over_mean(samples: Sequence[Sample], models: Sequence[Model]) -> float:
+    return float(samples[0].rows * np.mean((models[0].coef - samples[0].X.mean(axis=0)) ** 2))
+
+
 class _Frame(Frame):
     def flatten(self, model: Model) -> Array:
         return model.coef
@@ -88,6 +105,8 @@ DEFINED = (
         _profile=_profile,
         _exact_sample=one_point,
         _inexact=not_one_point,
+        _truth=Truth(draw=correlated_rows, errors=_location_errors, names=centre_names),
+        _likelihood=Likelihood(draw=unit_rows, excess=_excess_over_mean),
         _frame=_Frame,
         _manners=Manners(
             unpacked=_unpacked, size=lambda rows, dim: dim, axis=True, by_column=_by_column

@@ -1,6 +1,6 @@
 """Linear regression: a plane for real labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -32,6 +32,9 @@ from robustcheck._tasks.linear import (
     transformed_plane,
     trimmed_squares,
 )
+from robustcheck._tasks.normal import Likelihood, Truth, correlated_rows, true_centres
+
+_NOISE = 1.5
 
 
 def _draw_labels(X: Array, rng: np.random.Generator, *, noisy: bool) -> Array:
@@ -108,6 +111,40 @@ def _error(clean: Sample, model: Model) -> float:
     return _move(clean, truth, model, rounded) * spread(labels(clean)) / noise_of(clean, truth)
 
 
+def _true_plane(dim: int, like: Model | None) -> tuple[Array, float]:
+    """Return slopes and an intercept, which is 0 for a subject that fits none."""
+    return np.resize([1.5, -4.0], dim), 0.0 if like and like.intercept is None else 2.0
+
+
+def _noisy_plane(rng: np.random.Generator, rows: int, dim: int, like: Model | None) -> Sample:
+    X, (slopes, intercept) = correlated_rows(rng, rows, dim, like).X, _true_plane(dim, like)
+    return Sample(X, X @ slopes + intercept + _NOISE * rng.normal(size=rows))
+
+
+def _unit_plane(rng: np.random.Generator, rows: int, dim: int, like: Model | None) -> Sample:
+    X, (slopes, intercept) = rng.normal(size=(rows, dim)), _true_plane(dim, like)
+    # With centred columns, least squares has the same slopes with and without an intercept.
+    X = X - X.mean(axis=0)
+    return Sample(X, X @ slopes + intercept + rng.normal(size=rows))
+
+
+def _plane_errors(model: Model, dim: int) -> Array:
+    slopes, intercept = _true_plane(dim, model)
+    central = (model.coef - slopes) @ true_centres(dim) + (model.intercept or 0.0) - intercept
+    return np.append(model.coef / slopes - 1, central / _NOISE)
+
+
+def _plane_names(dim: int) -> list[str]:
+    slopes = [f"relative error of the slope of column {n}" for n in range(dim)]
+    return [*slopes, "error of the central prediction in standard deviations of the noise"]
+
+
+def _excess_over_squares(samples: Sequence[Sample], models: Sequence[Model]) -> float:
+    X, y = samples[0].X, labels(samples[0])
+    best = np.linalg.lstsq(X, y - y.mean(), rcond=None)[0]
+    return float(np.sum((X @ (models[0].coef - best)) ** 2) / len(best))
+
+
 DEFINED = (
     Task(
         name="regression",
@@ -124,6 +161,8 @@ DEFINED = (
         _profile=_profile,
         _exact_sample=_on_a_plane,
         _inexact=_off_the_plane,
+        _truth=Truth(draw=_noisy_plane, errors=_plane_errors, names=_plane_names),
+        _likelihood=Likelihood(draw=_unit_plane, excess=_excess_over_squares),
         _frame=LinearFrame,
         # The smallness condition fails for Gaussian rows from 1/6, and sooner for others.
         _moment_bounds=MomentBounds((1 / 40, 1 / 12), _moment_errors),

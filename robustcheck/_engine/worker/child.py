@@ -7,7 +7,7 @@ import sys
 import time
 import traceback
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from robustcheck._arguments import InvalidArgument
 from robustcheck._engine.worker.reach import reachable
 from robustcheck._losses.model import flattened
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import finite_array
+from robustcheck._measures.sample import NotFinite, finite_array
 from robustcheck._subjects.program.protocol import ProgramCrash, ProtocolError
 
 
@@ -35,6 +35,7 @@ class Outcome:
     touched: bool = False  # whether it changed its input
     warnings: tuple[str, ...] = ()
     seconds: float = field(default=0.0, compare=False)  # of CPU, in the estimator itself
+    unread: Array | None = None  # the part of a bad answer that is not finite
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,7 @@ class Fitter:
         outcome = failure or self._read(answer, data)
         pairs = zip((*data, *keywords.values()), (*given, *passed.values()), strict=True)
         touched = not all(a is b or np.array_equal(a, b) for a, b in pairs)
-        return Outcome(
-            outcome.model, outcome.fault, outcome.message, outcome.refusal, touched, warned, seconds
-        )
+        return replace(outcome, touched=touched, warnings=warned, seconds=seconds)
 
     def _read(self, answer: Any, data: tuple[Array, ...]) -> Outcome:
         try:
@@ -101,7 +100,8 @@ class Fitter:
             return Outcome(None, "no oracle", str(error))
         except InvalidArgument as error:
             wanted = self.job.calling.answer
-            return Outcome(None, "bad answer", f"the answer is no {wanted}: {error}")
+            unread = error.values if isinstance(error, NotFinite) else None
+            return Outcome(None, "bad answer", f"the answer is no {wanted}: {error}", unread=unread)
         except BaseException as error:
             return _raised(error)
 
@@ -138,11 +138,21 @@ def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
     """Return the model in the answer to `data`, or raise InvalidArgument."""
     if answer is None:
         raise InvalidArgument("it is None.")
+    data = tuple(map(_filled, data))
     # Our probes lie far from the data, and what they provoke is not the fit's doing.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         model = job.calling.read(for_torch.as_arrays(answer), data, job.reading)
     finite_array("it", flattened(model))  # whatever another package's task lets through
     return model
+
+
+def _filled(array: Array) -> Array:
+    """Return `array` with a number for each NaN, since a reader places its probes by the data."""
+    missing = np.isnan(array)
+    if not missing.any():
+        return array
+    first = np.take_along_axis(array, missing.argmin(axis=0, keepdims=True), axis=0)
+    return np.where(missing, np.nan_to_num(first), array)
 
 
 def in_form(array: Array, form: str) -> Array:

@@ -46,7 +46,9 @@ def function(signature: str, lines: Sequence[str]) -> str:
     return f"def {signature}:\n" + textwrap.indent("\n".join(lines), "    ")
 
 
-def fit_once(source: Source, subject: Subject, fits: Sequence[Case], kind: str) -> str:
+def fit_once(
+    source: Source, subject: Subject, fits: Sequence[Case], kind: str, *, refuses: bool = False
+) -> str:
     """Return the function that seeds, fits and reads the answer, for a failure of this `kind`."""
     names = calling_of(subject).arrays
     weighted, refit = any(map(is_weighted, fits)), fits[0].form == "refit"
@@ -70,9 +72,10 @@ def fit_once(source: Source, subject: Subject, fits: Sequence[Case], kind: str) 
             f"        {run}({other})",
         ]
     call, handlers = f"answer = {run}({', '.join(given)})", []
-    if any(excused(subject.domain, each.sample, each.task) for each in fits):
+    if refuses or any(excused(subject.domain, each.sample, each.task) for each in fits):
+        why = "as it promises" if refuses else "the data is degenerate, so a refusal is no fault"
         handlers += [
-            "except ValueError as error:  # the data is degenerate, so a refusal is no fault",
+            f"except ValueError as error:  # {why}",
             '    print("refused:", error)',
             "    sys.exit(0)",
         ]

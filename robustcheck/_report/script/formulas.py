@@ -27,9 +27,9 @@ class Formulas:
     name_of: Callable[[Any], str | None]  # the variable that holds a sample or a fit
     definitions: dict[str, str] = field(default_factory=dict)
 
-    def call(self, formula: "partial[Any]") -> str:
-        """Return the expression that evaluates `formula` in floats."""
-        arguments = [*map(self._value, formula.args), f"lift={self._value(rounded)}"]
+    def call(self, formula: "partial[Any]", *more: str) -> str:
+        """Return the expression that evaluates `formula` in floats, with `more` arguments."""
+        arguments = [*map(self._value, formula.args), *more, f"lift={self._value(rounded)}"]
         return f"{self._value(formula.func)}({', '.join(arguments)})"
 
     def define(self, name: str, value: Any) -> str:

@@ -27,7 +27,7 @@ from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses
 from robustcheck._report.script.calls import fit_once, function
 from robustcheck._report.script.formulas import SHARED, Formulas
-from robustcheck._subjects.claim import CHECKS
+from robustcheck._subjects.claim import CHECKS, Claim
 from robustcheck._subjects.subject import Subject, calling_of
 from robustcheck._subjects.targets import load_target
 
@@ -36,6 +36,7 @@ _MODULES: tuple[str, ...] = (
     "contextlib",
     "faulthandler",
     "functools",
+    "itertools",
     "math",
     "random",
 )
@@ -43,7 +44,9 @@ _MODULES += ("sys", "types")
 _OWN_NAMES = ("fit_once", "judge", "main", "X", "y", "seed", "weights", "refit", "answer", "read")
 
 
-def script(example: Counterexample, target: str, params: Mapping[str, Any]) -> str:
+def script(
+    example: Counterexample, target: str, params: Mapping[str, Any], claims: Sequence[Claim] = ()
+) -> str:
     """Return a script that exits with 1 while `target` fails on `example`, and else with 0."""
     if example._private:
         raise InvalidArgument("A script holds the data, and this counterexample's is private.")
@@ -53,20 +56,22 @@ def script(example: Counterexample, target: str, params: Mapping[str, Any]) -> s
             "it; send the JSON file."
         )
     subject, case = _subject(example, target, params), example._case
+    subject = replace(subject, claims=claims) if claims else subject
     check, context = stored_job(example.check, example.claim, case, subject)
     case = check._completed(case, context)
-    fits = [each for each in check._fits(case, context) if isinstance(each, Case)]
-    fits += check._further(case, context) if example.kind not in COSTLY else []
+    further = check._further(case, context) if example.kind not in COSTLY else []
+    fits = [each for each in (*check._fits(case, context), *further) if isinstance(each, Case)]
     source = Source({"np": np} | dict.fromkeys([*_OWN_NAMES, "estimator", *SHARED]))
     source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
+    tolerated = check._tolerated(case, context)
     with contextlib.closing(Worker(subject)) as worker:
         if example.kind == "violation":
-            blocks = _violation(source, Examiner(check, context, worker), case, fits)
+            blocks = _violation(source, Examiner(check, context, worker), case)
         else:
             if len(fits) > 1 and example.kind not in COSTLY:
                 fits = next(([each] for each in fits if worker.fit(each).model is None), fits)
-            blocks = [function("main()", _breach(subject, example.kind, fits))]
-    blocks.insert(0, fit_once(source, subject, fits, example.kind))
+            blocks = [function("main()", _breach(subject, example.kind, fits, tolerated))]
+    blocks.insert(0, fit_once(source, subject, fits, example.kind, refuses=tolerated == "refusal"))
     blocks.append(_entry(example.kind, subject.timeout))
     head = f"{_header(example)}\n\n{_imports(source, ''.join(blocks))}"
     return "\n\n\n".join([head, *source.definitions, *blocks]) + "\n"
@@ -103,7 +108,7 @@ def _header(example: Counterexample) -> str:
         f"Expected: {CHECKS[example.check].statement}.",
         f"Observed: {example.message}",
     ]
-    if example.evidence == "statistical":
+    if example.evidence == "statistical" and not CHECKS[example.check]._sequential:
         paragraphs.append(
             "The evidence is statistical. This is one failing run of many, and a correct "
             "estimator may fail one run by chance: try other seeds before and after a fix."
@@ -161,26 +166,27 @@ def _call(fit: Case, arrays: Sequence[str], weights: str) -> str:
     return f"fit_once({', '.join([*given, f'seed={fit.seed}', *options])})"
 
 
-def _violation(source: Source, examiner: Examiner, case: Case, fits: Sequence[Case]) -> list[str]:
+def _violation(source: Source, examiner: Examiner, case: Case) -> list[str]:
     """Judge the case again, and return the functions that repeat that judgement."""
     finding = examiner.examine(case)
     if (sides := finding.comparison) is None:
         raise InvalidArgument(
             f"A script repeats the verdict on the estimator's fit, and now {finding.message}."
         )
-    if sides.formula is None:
+    if sides.formula is None and sides.rerun is None:
         raise InvalidArgument(
             f"The check {examiner.check.id} has no formula for a script; send the JSON file."
         )
+    check, context = examiner.check, examiner.context
+    every = enumerate([*check._fits(case, context), *check._further(case, context)])
+    fits = {n: each for n, each in every if isinstance(each, Case)} if sides.formula else {}
     samples = {case.sample: "sample", case.clean: "clean"}
     used: dict[str, Any] = {}
 
     def name_of(value: Any) -> str | None:
         if isinstance(value, Sample):
             name = samples.setdefault(value, f"other_{len(samples)}")
-        elif numbers := [
-            n for n, model in enumerate(finding.models[: len(fits)]) if model is value
-        ]:
+        elif numbers := [n for n, each in enumerate(finding.models) if each is value and n in fits]:
             name, value = f"fit_{numbers[0] + 1}", numbers[0]
         else:
             return None
@@ -189,7 +195,13 @@ def _violation(source: Source, examiner: Examiner, case: Case, fits: Sequence[Ca
 
     formulas = Formulas(source, name_of)
     allowed = f"{literal(sides.allowed.upper)}  # certified, with room for rounding"
-    lines = [f"observed = {formulas.call(sides.formula)}"]
+    if sides.formula is None:
+        assert sides.rerun is not None
+        arrays = ["sample.X"] if case.sample.y is None else ["sample.X", "sample.y"]
+        call = _as_model(f"fit_once({', '.join(arrays)}, seed)", case, finding.models[0], formulas)
+        lines = [f"observed = {formulas.call(sides.rerun, f'lambda sample, seed: {call}')}"]
+    else:
+        lines = [f"observed = {formulas.call(sides.formula)}"]
     lines += [f"allowed = {formulas.call(sides.bound) if sides.bound else allowed}"]
     parameters = ", ".join(sorted(used))
     calls = [
@@ -223,7 +235,10 @@ def _fit(fit: Case, like: Any, formulas: Formulas) -> str:
     name = formulas.name_of(fit.sample)
     whole = {id(fit.sample.X): f"{name}.X", id(fit.sample.y): f"{name}.y"}
     arrays = [whole.get(id(array)) or _array(array) for array in arguments(fit)[0]]
-    call = _call(fit, arrays, f"{name}.masses")
+    return _as_model(_call(fit, arrays, f"{name}.masses"), fit, like, formulas)
+
+
+def _as_model(call: str, fit: Case, like: Any, formulas: Formulas) -> str:
     if not isinstance(like, Model | Moments):
         return call
     kind = formulas.define(type(like).__name__, None)
@@ -232,7 +247,7 @@ def _fit(fit: Case, like: Any, formulas: Formulas) -> str:
     return f"{kind}({call}{'' if fit.sample.y is None else '[0]'})"
 
 
-def _breach(subject: Subject, kind: str, fits: Sequence[Case]) -> list[str]:
+def _breach(subject: Subject, kind: str, fits: Sequence[Case], tolerated: str) -> list[str]:
     """Return lines that only fit: an exception, a hang or a crash ends the script by itself."""
     lines, names = [], calling_of(subject).arrays
     for fit in fits:
@@ -248,6 +263,8 @@ def _breach(subject: Subject, kind: str, fits: Sequence[Case]) -> list[str]:
                 '    print("observed: it changed its input")',
                 "    return 1",
             ]
+        elif tolerated and fit.details:
+            lines += [call, 'print(f"observed {answer}")', *kept({"return 1": tolerated != "nan"})]
         else:
             lines += [
                 call,

@@ -49,9 +49,15 @@ def write_request(number: int, fields: Mapping[str, Any]) -> bytes:
     b'{"version": 1, "id": 7, "X": [[0.30000000000000004]], "norm": "inf"}\\n'
     """
     request = {"version": VERSION, "id": number}
-    request |= {key: np.asarray(value).tolist() for key, value in fields.items()}
+    request |= {key: _listed(np.asarray(value)) for key, value in fields.items()}
     spelled = {key: "inf" if value == math.inf else value for key, value in request.items()}
     return json.dumps(spelled, allow_nan=False).encode() + b"\n"
+
+
+def _listed(values: Array) -> Any:
+    """Return nested lists, with None for NaN."""
+    missing = values != values
+    return (np.where(missing, np.array(None), values) if missing.any() else values).tolist()
 
 
 def read_reply(line: bytes, number: int) -> Array | tuple[Array, ...]:
