@@ -133,6 +133,12 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def encodable(text: str, stream: object) -> str:
+    """Spell out the characters that `stream` cannot take, which would cost the whole text."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def kept(options: Mapping[str, object]) -> list[str]:
     """Return the texts whose conditions hold.
 

@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,17 +13,22 @@ from robustcheck._cases.own_data import as_clean_sample
 from robustcheck._claims.catalog import plan
 from robustcheck._claims.check import Check, Context
 from robustcheck._engine.coverage import refused_kinds
+from robustcheck._engine.discretion import undisturbed, withholding
+from robustcheck._engine.forecast import Forecast, advice
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict, combine
-from robustcheck._engine.search import search
+from robustcheck._engine.search import planned_fits, search
 from robustcheck._engine.spreading import Job, spread
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._report.report import Report
+from robustcheck._settings import PROFILES
 from robustcheck._subjects.subject import Subject, calling_claim, require_subject, task_of
 from robustcheck._tasks.base import lacking
 
 # How a time limit is shared out. A check that ends early leaves its time to the rest.
 _TIME_SHARES = {"contract": 3, "claim": 6, "measurement": 0.5, "theorem": 0.5, "survey": 15}
+_KEYWORDS = {"quick": 'profile="quick"', "limit": "time_limit=SECONDS", "spread": "jobs=-1"}
+_SURVEY_FITS = 1500  # about, under the profile "ci"
 
 Progress = Callable[[str, int], None]
 
@@ -65,7 +71,8 @@ def audit(
     ['breakdown']
     """
     require_subject("subject", subject)
-    clean = None if data is None else as_clean_sample(data, task_of(subject))
+    private = flag("private", private)
+    clean = None if data is None else as_clean_sample(data, task_of(subject), private=private)
     options = Options(seed=seed, profile=profile, data=clean, private=private)
     report = run(subject, options, time_limit=time_limit, seeds=seeds, jobs=jobs, survey=survey)
     if report.interrupted:
@@ -82,8 +89,9 @@ def run(
     jobs: int = 1,
     survey: bool | None = None,
     progress: Progress = lambda check, fits: None,
+    words: Mapping[str, str] = _KEYWORDS,
 ) -> Report:
-    """Audit `subject`. After Ctrl-C, return what was finished."""
+    """Audit `subject`. After Ctrl-C, return what was finished. `words` are those of `advice`."""
     seeds = integer("seeds", seeds, at_least=1)
     jobs = -1 if jobs == -1 else integer("jobs", jobs, at_least=1)
     unmeasurable = lacking(task_of(subject), ["move"])
@@ -105,10 +113,19 @@ def run(
     done: dict[int, Result] = {}
     findings, interrupted = None, False
     try:
-        with contextlib.closing(Worker(subject)) as worker:
+        with (
+            contextlib.closing(Worker(subject)) as worker,
+            undisturbed(),
+            withholding(options.private and options.data is not None),
+        ):
+            planned = functools.partial(_planned, work, worker, jobs, surveyed)
+            way = advice(options.profile, **words)
+            forecast = Forecast(str(subject.name), planned, way, time_limit)
+            watched = forecast.beside(progress)
             if jobs == 1:
-                finished = _in_turn(work, shares, end, worker, progress)
+                finished = _in_turn(work, shares, end, worker, watched)
             else:
+                forecast.try_out(functools.partial(search, *work[0][:2], worker, options))
                 finished = spread(work, shares, end, jobs)
             for index, result in finished:
                 # A result from another process holds a copy of the claim.
@@ -117,7 +134,7 @@ def run(
             if surveyed:
                 from robustcheck._survey.run import survey as measure
 
-                findings = measure(subject, worker, options, deadline=end, progress=progress)
+                findings = measure(subject, worker, options, deadline=end, progress=watched)
     except KeyboardInterrupt:
         interrupted = True
     results = [done.get(index) or _not_reached(*job) for index, job in enumerate(work)]
@@ -132,6 +149,15 @@ def run(
         interrupted=interrupted,
         data=getattr(options.data, "reading", None),
     )
+
+
+def _planned(work: Sequence[Job], worker: Worker, jobs: int, surveyed: bool) -> float:
+    """Return about how many fits the busiest process will make."""
+    fits = [planned_fits(check, context, worker, options) for check, context, options in work]
+    cores = os.cpu_count() or 1
+    at_once = cores if jobs == -1 else min(jobs, cores)
+    survey = _SURVEY_FITS * PROFILES[work[0][2].profile] if surveyed else 0
+    return max(*fits, sum(fits) / at_once) + survey
 
 
 def _not_reached(check: Check, context: Context, options: Options) -> Result:

@@ -1,7 +1,10 @@
 """Reading and writing the files that users keep."""
 
+import contextlib
 import json
 import os
+import shutil
+import stat
 import tomllib
 import uuid
 from collections.abc import Callable
@@ -15,14 +18,34 @@ MAX_TOML_BYTES = 2**22
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write `path` whole or not at all, even if other processes write it at the same time."""
+    """Write `path` whole or not at all, even if other processes write it at the same time.
+
+    A link is followed, a file keeps its permissions, and a pipe or a device is written to.
+    """
+    if _is_stream(path):
+        with path.open("a", encoding="utf-8", errors="backslashreplace") as stream:
+            stream.write(text)
+        return
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.parent / f".{uuid.uuid4().hex}.tmp"
     try:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+        with contextlib.suppress(OSError):
+            shutil.copymode(path, scratch)
         os.replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    """Return whether `path` is no plain file, or is the one that our output is redirected to."""
+    try:
+        found = path.stat()
+        plain = stat.S_ISREG(found.st_mode)
+        return not plain or any(os.path.samestat(found, os.fstat(each)) for each in (1, 2))
+    except OSError:
+        return False
 
 
 def _read(path: Path, parse: Callable[[str], Any], language: str, most_bytes: int) -> Any:

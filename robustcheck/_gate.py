@@ -2,25 +2,28 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import pytest
 
 from robustcheck._arguments import InvalidArgument, printable
 from robustcheck._claims.catalog import plan
 from robustcheck._claims.check import Check, Context
+from robustcheck._engine.discretion import undisturbed
+from robustcheck._engine.forecast import Forecast, advice
+from robustcheck._engine.known_failures import is_about
 from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result
-from robustcheck._engine.search import search
+from robustcheck._engine.search import planned_fits, search
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._interrupts import terminating_gently
 from robustcheck._report import text
 from robustcheck._report.saving import save_for_replay
 from robustcheck._settings import Settings
 from robustcheck._subjects.claim import CHECKS
+from robustcheck._subjects.names import full_name
 from robustcheck._subjects.subject import Subject, require_subject
-from robustcheck._subjects.targets import find_target
 
 _LIVE_WORKERS = 24  # items come file by file, so each subject is needed again and again
 
@@ -44,7 +47,8 @@ class Gate:
 def gate(*subjects: Subject, checks: Iterable[str] | None = None) -> Callable[..., None]:
     """Return a pytest test with one item for each check of each subject.
 
-    Assign it to a name that starts with `test_`. `checks` keeps only the checks with these ids.
+    Assign it to a name that starts with `test_`, in a module or a test class. `checks` keeps only
+    the checks with these ids.
     """
     if not subjects:
         raise InvalidArgument("gate() got no subject, and would test nothing; pass at least one.")
@@ -59,33 +63,53 @@ def gate(*subjects: Subject, checks: Iterable[str] | None = None) -> Callable[..
             "nothing; declare the claims that they check."
         )
 
-    def test(robustcheck_job: Callable[[], None]) -> None:
+    # In a class the first argument is the instance, and elsewhere pytest's own fixture.
+    def test(request: object, robustcheck_job: Callable[[], None]) -> None:
         robustcheck_job()
 
-    test.robustcheck_gate = chosen  # type: ignore[attr-defined]
+    # The numbered names let a replay line point to a subject that has no name in its module.
+    numbered = {f"subject_{n}": subject for n, subject in enumerate(chosen.subjects, 1)}
+    vars(test).update(numbered, robustcheck_gate=chosen)
     return test
 
 
 class Runner:
     """Runs the items of one pytest process. The checks of a subject share its worker and fits."""
 
-    def __init__(self, settings: Settings, target: str | None) -> None:
+    def __init__(
+        self, settings: Settings, jobs: Sequence[tuple[Check, Context]], say: Callable[[str], None]
+    ) -> None:
         self.settings = settings
         self.options = Options.of(settings)
-        self.target = target
+        self.selected = jobs  # those that will run
+        self._subjects = list(dict.fromkeys(context.subject for _, context in jobs))
+        self._say = say
         self._workers: dict[Subject, Worker] = {}
+        self._forecasts: dict[Subject, Forecast] = {}
 
-    def run(self, check: Check, context: Context, record: Callable[[str], None]) -> None:
-        """Run one check, record a line for the summary, and fail the item unless it is ok."""
-        subject, name, limit = context.subject, str(context.subject.name), self.settings.time_limit
-        deadline = None if limit is None else time.monotonic() + limit
+    def name(self, subject: Subject) -> str:
+        """Return a subject's name, with its settings if another has the same."""
+        return full_name(subject) if self._namesakes(subject) else str(subject.name)
+
+    def run(
+        self,
+        check: Check,
+        context: Context,
+        record: Callable[[str], None],
+        target: Callable[[], Sequence[str]],
+    ) -> None:
+        """Run one check, record a line for the summary, and fail the item unless it is ok.
+
+        `target` returns the words that name the subject in a command.
+        """
+        name = self.name(context.subject)
         try:
             with terminating_gently():
-                result = search(
-                    check, context, self._worker(subject), self.options, deadline=deadline
-                )
+                result = self._search(check, context)
         except InvalidArgument as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if result.fixed and self._shares_entries(check, context):
+            result = replace(result, fixed=())
         summary = {
             "kind": check._kind,
             "subject": printable(name),
@@ -98,15 +122,48 @@ class Runner:
         if result.expected:
             pytest.xfail(text.coverage(result))
         if not result.ok:
-            pytest.fail(text.failure(result, name, self._saved(result, subject)), pytrace=False)
+            example = result.counterexample
+            saved = save_for_replay(example, self.settings.store, target()) if example else {}
+            pytest.fail(text.failure(result, name, saved), pytrace=False)
         if result.verdict in ("undecided", "not-applicable"):
             pytest.skip(text.coverage(result))
 
-    def _saved(self, result: Result, subject: Subject) -> dict[str, str]:
-        if result.counterexample is None:
-            return {}
-        target = self.target or find_target(subject) or find_target(subject.fit) or "MODULE:NAME"
-        return save_for_replay(result.counterexample, self.settings.store, [target])
+    def _search(self, check: Check, context: Context) -> Result:
+        limit, worker = self.settings.time_limit, self._worker(context.subject)
+        deadline = None if limit is None else time.monotonic() + limit
+        if context.subject not in self._forecasts:
+            self._forecasts[context.subject] = self._forecast(worker)
+        forecast = self._forecasts[context.subject]
+        forecast.restart()
+        with undisturbed():
+            return search(
+                check, context, worker, self.options, progress=forecast, deadline=deadline
+            )
+
+    def _forecast(self, worker: Worker) -> Forecast:
+        jobs = [job for job in self.selected if job[1].subject is worker.subject]
+        limit = self.settings.time_limit
+        return Forecast(
+            self.name(worker.subject),
+            lambda: sum(planned_fits(*job, worker, self.options) for job in jobs),
+            advice(
+                self.settings.profile,
+                quick="--robustcheck-profile=quick",
+                limit="time-limit in [tool.robustcheck]",
+                spread="pytest-xdist",
+            ),
+            limit and limit * len(jobs),
+            self._say,
+        )
+
+    def _namesakes(self, subject: Subject) -> list[Subject]:
+        return [s for s in self._subjects if s.name == subject.name and s.fit is not subject.fit]
+
+    def _shares_entries(self, check: Check, context: Context) -> bool:
+        """Return whether a baseline's entry for this check may be about another fit."""
+        others = [replace(context, subject=each) for each in self._namesakes(context.subject)]
+        mine = (entry for entry in self.options.known if is_about(entry, check, context))
+        return any(is_about(entry, check, other) for entry in mine for other in others)
 
     def _worker(self, subject: Subject) -> Worker:
         worker = self._workers.pop(subject, None) or Worker(subject)

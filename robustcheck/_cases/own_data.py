@@ -110,6 +110,10 @@ def as_clean_sample(data: Any, task: Task, *, private: bool = False) -> Table:
             raise InvalidArgument(
                 "data has weights, but outliers are counted in rows; repeat the rows."
             )
+        if private and task.labels == "class" and data.y is not None and (abs(data.y) != 1).any():
+            raise InvalidArgument(
+                "y has class labels other than -1 and +1; for 0 and 1 pass 2 * y - 1."
+            )
         sample = require_labels("data", Sample(data.X, data.y), task.name, task.labels)
         if isinstance(data, Table):
             return Table(sample.X, sample.y, data.reading, data.unit, data.places)

@@ -1,14 +1,16 @@
-"""The `robustcheck` command. Exit status: 0 for ok, 1 for not ok, and 2 for wrong usage.
+"""The `robustcheck` command. Its status is 0 for ok, 1 for not ok, and 2 for wrong usage.
 
 The commands import the numeric libraries inside their bodies, so that --help answers at once.
 """
 
+import io
+import sys
 from typing import Any
 
 import click
 
 from robustcheck._arguments import InvalidArgument
-from robustcheck._cli import audit, project, replay, vectors
+from robustcheck._cli import audit, project, replay, shared, vectors
 from robustcheck._interrupts import terminating_gently
 from robustcheck._registry import load_entry_points
 from robustcheck._version import __version__
@@ -16,12 +18,18 @@ from robustcheck._version import __version__
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A name that the terminal cannot show must not cost the report.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with terminating_gently():
                 return super().invoke(ctx)
         except InvalidArgument as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(shared.INTERRUPTED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

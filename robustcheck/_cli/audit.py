@@ -1,5 +1,6 @@
 """`robustcheck audit`."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from robustcheck._cli.subjects import Target
     from robustcheck._report.report import Report
 
+_FLAGS = {"quick": "--profile quick", "limit": "--time-limit SECONDS", "spread": "--jobs -1"}
 _PATH = click.Path(path_type=Path)
 
 
@@ -24,21 +26,16 @@ _PATH = click.Path(path_type=Path)
 @shared.TASK
 @shared.CLAIMS
 @shared.PARAMS
-@click.option(
-    "--domain",
-    metavar="KEY=VALUE,...",
-    help="The data on which it is promised, such as min_rows=10,degenerate=false.",
-)
+@shared.DOMAIN
+@shared.PYTHONPATH
 @data_options
-@click.option("--private", is_flag=True, default=None, help="Keep data values out of all output.")
+@shared.PRIVATE
 @click.option("--seed", type=int, metavar="N", help="The seed of the search.  [default: 0]")
 @click.option("--seeds", type=int, default=1, metavar="N", help="Run each check on N seeds.")
 @click.option("--nightly", is_flag=True, help="Draw a fresh seed, and print it.")
 @click.option("--profile", metavar="NAME", help="quick, ci or thorough.  [default: ci]")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="For each target.")
-@click.option(
-    "--timeout", type=float, metavar="SECONDS", help="After which one fit is a hang.  [default: 10]"
-)
+@shared.TIMEOUT
 @click.option(
     "--jobs", type=int, default=1, metavar="N", help="Processes to use; -1 for all cores."
 )
@@ -99,6 +96,7 @@ def _prepare(target: "Target", settings: Settings, flags: dict[str, Any]) -> Any
         subject = replace(subject, timeout=flags["timeout"])
     options = Options.of(settings, data=given_data(flags, subject.task, settings.private))
     how = {key: flags[key] for key in ("seeds", "jobs", "survey")}
+    how["words"] = _FLAGS
 
     def start() -> "Report":
         with progress_bar() as progress:
@@ -112,22 +110,24 @@ def _show(
 ) -> dict[Path, str]:
     """Save the counterexamples and print the report. Return the scripts to write."""
     from robustcheck._formats.counterexample import file_name
-    from robustcheck._formats.declarations import holds_code
     from robustcheck._report import text
-    from robustcheck._report.saving import save_for_replay
+    from robustcheck._report.saving import path_words, save_for_replay
+    from robustcheck._report.script.writer import script_for
 
+    declared = {key: flags[key] for key in ("claims", "domain", "timeout")}
+    words = [*target.words(), *(word for each in flags["claims"] for word in ("--claim", each))]
+    words += [w for k in ("domain", "timeout") if flags[k] for w in (f"--{k}", str(flags[k]))]
+    words += path_words(target.folders())
     extras, scripts = {}, {}
     for index, result in enumerate(report.results):
         if (example := result.counterexample) is None or result.expected:
             continue
-        # No file can hold a function, so the command must name it again.
-        needed = flags["claims"] if example.claim and holds_code(example.claim) else ()
-        words = [*target.words(), *(word for claim in needed for word in ("--claim", claim))]
         extras[index] = save_for_replay(example, settings.store, words)
-        if flags["script"] and target.command is None:
-            path = (flags["script"] / file_name(example).replace("-", "_")).with_suffix(".py")
+        if flags["script"]:
+            path = flags["script"] / (re.sub(r"\W", "_", Path(file_name(example)).stem) + ".py")
             try:
-                scripts[path], extras[index]["script"] = target.script(example), str(path)
+                scripts[path] = script_for(example, target.subject_for_replay(example, **declared))
+                extras[index]["script"] = str(path)
             except InvalidArgument as error:  # which must not cost the report
                 extras[index]["script"] = f"none: {error}"
     if flags["json_path"] != "-":

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import click
 
 from robustcheck._arguments import InvalidArgument, count
 from robustcheck._cli import shared
-from robustcheck._settings import find_settings
+from robustcheck._settings import Settings
 
 
 @click.command()
@@ -64,9 +65,8 @@ def baseline(paths: tuple[str, ...], reason: str | None) -> None:
     from robustcheck._engine.record import record
     from robustcheck._formats.baseline import write_baseline
 
-    settings = find_settings(Path.cwd())
+    jobs, settings = _collect(paths or ("properties",))
     options, path = Options.of(settings), settings.baseline
-    jobs = _collect(paths or ("properties",))
     try:
         known = record(
             jobs,
@@ -88,23 +88,34 @@ def baseline(paths: tuple[str, ...], reason: str | None) -> None:
         )
 
 
-def _collect(paths: tuple[str, ...]) -> list[Any]:
-    """Return the checks that pytest would run, found as it would find them."""
+def _collect(paths: tuple[str, ...]) -> tuple[list[Any], Settings]:
+    """Return the checks that pytest would run, found as it would find them, and its settings."""
     import pytest
 
-    from robustcheck.pytest_plugin import _job
+    from robustcheck.pytest_plugin import jobs_of, settings_of
 
-    jobs: list[Any] = []
+    seen: dict[str, Any] = {}
 
     class Collector:
         def pytest_collection_finish(self, session: pytest.Session) -> None:
-            jobs.extend(filter(None, map(_job, session.items)))
+            seen.update(jobs=jobs_of(session.items), config=session.config, path=list(sys.path))
 
-    with contextlib.redirect_stdout(io.StringIO()) as output:
-        status = pytest.main(["--collect-only", "-q", "--", *paths], plugins=[Collector()])
-    if status != 0 or not jobs:
+        def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+            seen["interrupted"] = excinfo.type is KeyboardInterrupt
+
+    with (
+        contextlib.redirect_stdout(io.StringIO()) as output,
+        tempfile.TemporaryDirectory() as cache,
+    ):
+        # pytest would warn that it is too late to rewrite our asserts, and that may be an error.
+        flags = ["--collect-only", "-q", "--assert=plain", "-o", f"cache_dir={cache}"]
+        status = pytest.main([*flags, "--", *paths], plugins=[Collector()])
+    if seen.get("interrupted"):
+        raise KeyboardInterrupt
+    if status != 0 or not seen.get("jobs"):
         sys.stderr.write(output.getvalue())
         raise InvalidArgument(
             f"pytest collected no rc.gate from {', '.join(paths)}; `robustcheck init` writes one."
         )
-    return jobs
+    sys.path[:] = seen["path"]  # pytest takes its `pythonpath` away again
+    return seen["jobs"], settings_of(seen["config"])

@@ -1,44 +1,61 @@
 """`robustcheck replay` and `robustcheck script`."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from robustcheck._cli import shared
+from robustcheck._settings import find_settings
+
+if TYPE_CHECKING:
+    from robustcheck._formats.counterexample import Counterexample
+    from robustcheck._subjects.subject import Subject
 
 _CLAIMS = click.option(
     "--claim", "claims", multiple=True, help="The claim, to name a function that FILE cannot hold."
 )
 
 
+def _on_a_counterexample(function: Callable[..., None]) -> Callable[..., None]:
+    """Give both commands the same words, so that a replay line also makes a script."""
+    places = click.argument("file"), click.argument("target", required=False)
+    flags = shared.COMMAND, shared.PARAMS, _CLAIMS, shared.DOMAIN, shared.TIMEOUT, shared.PYTHONPATH
+    for add in reversed((*places, *flags)):
+        function = add(function)
+    return function
+
+
+def _load(
+    file: str, target: str | None, command: str | None, params: tuple[str, ...], **declared: Any
+) -> tuple["Counterexample", "Subject"]:
+    from robustcheck._cli.subjects import parse_targets
+    from robustcheck._formats.counterexample import Counterexample
+
+    (chosen,) = parse_targets([target] if target else [], command, params, most=1)
+    chosen.load()  # which may register what the file names
+    example = Counterexample.load(file)
+    return example, chosen.subject_for_replay(example, **declared)
+
+
 @click.command()
-@click.argument("file")
-@click.argument("target", required=False)
-@shared.COMMAND
-@shared.PARAMS
-@_CLAIMS
+@_on_a_counterexample
+@shared.PRIVATE
 @shared.JSON
-def replay(
-    file: str,
-    target: str | None,
-    command: str | None,
-    params: tuple[str, ...],
-    claims: tuple[str, ...],
-    json_path: str | None,
-) -> None:
+def replay(json_path: str | None, private: bool | None, **words: Any) -> None:
     """Run an estimator on a saved counterexample.
 
     The claim and the task come from FILE. TARGET is as for audit. The status is 0 if the case
     now passes, and 1 if it fails or lies outside the estimator's domain.
     """
-    from robustcheck._cli.subjects import parse_targets
     from robustcheck._engine.replay import replay as run
-    from robustcheck._formats.counterexample import Counterexample
     from robustcheck._report import text
     from robustcheck._report.report import Report
 
-    (chosen,) = parse_targets([target] if target else [], command, params, most=1)
-    chosen.load()  # which may register what the file names
-    example = Counterexample.load(file)
-    subject = chosen.subject_for_replay(example, claims)
+    example, subject = _load(**words)
+    example = replace(example, _private=private or find_settings(Path.cwd()).private)
     report = Report(
         subject=str(subject.name),
         task=subject.task,
@@ -52,15 +69,10 @@ def replay(
 
 
 @click.command()
-@click.argument("file")
-@click.argument("target")
-@shared.PARAMS
-@_CLAIMS
-def script(file: str, target: str, params: tuple[str, ...], claims: tuple[str, ...]) -> None:
+@_on_a_counterexample
+def script(**words: Any) -> None:
     """Print a counterexample as a script that needs only numpy and the estimator."""
-    from robustcheck._cli.subjects import parse_targets
-    from robustcheck._formats.counterexample import Counterexample
+    from robustcheck._report.script.writer import script_for
 
-    (chosen,) = parse_targets([target], None, params)
-    chosen.load()
-    click.echo(chosen.script(Counterexample.load(file), claims), nl=False)
+    # Python reads source as UTF-8, whatever the terminal's encoding.
+    click.echo(script_for(*_load(**words)).encode(errors="backslashreplace"), nl=False)

@@ -36,6 +36,32 @@ TASK = click.option(
     metavar="TASK",
     help="mean, regression, classification or covariance. Known for scikit-learn estimators.",
 )
+DOMAIN = click.option(
+    "--domain",
+    metavar="KEY=VALUE,...",
+    help="The data on which it is promised, such as min_rows=10,degenerate=false.",
+)
+TIMEOUT = click.option(
+    "--timeout", type=float, metavar="SECONDS", help="After which one fit is a hang.  [default: 10]"
+)
+PRIVATE = click.option(
+    "--private", is_flag=True, default=None, help="Keep data values out of all output."
+)
+
+
+def _import_from(context: click.Context, option: click.Parameter, folders: Sequence[Path]) -> None:
+    sys.path[:0] = [str(folder.absolute()) for folder in folders]
+
+
+PYTHONPATH = click.option(
+    "--pythonpath",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    expose_value=False,
+    callback=_import_from,
+    metavar="DIR",
+    help="A folder to import from, such as src. May be repeated.",
+)
 
 
 def _not_a_target(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
@@ -53,7 +79,7 @@ JSON = click.option(
     metavar="[FILE]",
     help="Write the report as JSON to FILE, or with no FILE print it in place of the text.",
 )
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 def finish(
@@ -78,4 +104,4 @@ def finish(
         except OSError as error:
             click.echo(f"Error: Cannot write {path}: {error.strerror}.", err=True)
             status = status or 2
-    sys.exit(_INTERRUPTED if any(report.interrupted for report in reports) else status)
+    sys.exit(INTERRUPTED if any(report.interrupted for report in reports) else status)

@@ -13,14 +13,14 @@ from typing import Any
 from robustcheck._adapters.calling import is_estimator
 from robustcheck._adapters.for_statsmodels import model_class
 from robustcheck._arguments import InvalidArgument, one_of
-from robustcheck._cases.far import holding
+from robustcheck._engine.replay import subject_of
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._formats.declarations import parse_claim, parse_value
 from robustcheck._registry import load_entry_points
 from robustcheck._subjects.domain import Domain
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.subject import Subject
-from robustcheck._subjects.targets import load_target
+from robustcheck._subjects.targets import load_conftests, load_target
 from robustcheck._tasks.base import TASKS, guess_task
 
 
@@ -47,14 +47,7 @@ class Target:
         # The target comes first, since importing it may register the task and the claims.
         found, task = self.load(), task if task in TASKS else task and task.lower()
         changes: dict[str, Any] = {"claims": [parse_claim(c) for c in claims]} if claims else {}
-        if domain is not None:
-            values = _pairs("--domain", domain.split(","))
-            known = [field.name for field in fields(Domain)]
-            names = [one_of("--domain", key.replace("-", "_"), known) for key in values]
-            limits = dict(zip(names, values.values(), strict=True))
-            if isinstance(limits.get("refuses"), str):
-                limits["refuses"] = tuple(filter(None, limits["refuses"].split("+")))
-            changes["domain"] = Domain(**limits)
+        changes |= {} if domain is None else {"domain": _domain(domain)}
         if isinstance(found, Subject):
             if task not in (None, found.task):
                 raise InvalidArgument(
@@ -67,25 +60,23 @@ class Target:
             )
         return Subject(found, task=task, name=self.name, **changes)
 
-    def subject_for_replay(self, example: Counterexample, claims: Sequence[str]) -> Subject:
+    def subject_for_replay(
+        self,
+        example: Counterexample,
+        claims: Sequence[str] = (),
+        domain: str | None = None,
+        timeout: float | None = None,
+    ) -> Subject:
         """Return the subject to replay on. A bare estimator takes its settings from the file."""
-        found, parsed = self.load(), [parse_claim(claim) for claim in claims]
-        if isinstance(found, Subject):
-            return replace(found, claims=parsed) if parsed else found
-        return Subject(
-            found,
-            task=example._case.task.name,
-            name=self.name,
-            claims=parsed,
-            domain=holding(example._case),
-            **example._settings,
-        )
+        changes: dict[str, Any] = {"claims": [parse_claim(c) for c in claims]} if claims else {}
+        changes |= {} if domain is None else {"domain": _domain(domain)}
+        changes |= {} if timeout is None else {"timeout": timeout}
+        return subject_of(example, self.load(), self.name, **changes)
 
-    def script(self, example: Counterexample, claims: Sequence[str] = ()) -> str:
-        """Return a stand-alone script in which this estimator fails on `example`."""
-        from robustcheck._report.script.writer import script
-
-        return script(example, self.name, self.values(), [parse_claim(c) for c in claims])
+    def folders(self) -> list[Path]:
+        """Return the folders that naming a file may put on the path."""
+        location = self.name.rpartition(":")[0]
+        return [Path(location).absolute().parent] if location.endswith(".py") else []
 
     def load(self) -> Any:
         """Return the estimator or the Subject, with its arguments."""
@@ -100,6 +91,7 @@ class Target:
                     f"--command {self.command!r} does not parse: {error}."
                 ) from None
             return Program(words)
+        load_conftests(self.name)
         values, found = self.values(), load_target(self.name, Path.cwd())
         try:
             if isinstance(found, Subject):
@@ -126,6 +118,16 @@ def parse_targets(
             "or with --command."
         )
     return targets
+
+
+def _domain(text: str) -> Domain:
+    values = _pairs("--domain", text.split(","))
+    known = [field.name for field in fields(Domain)]
+    names = [one_of("--domain", key.replace("-", "_"), known) for key in values]
+    limits = dict(zip(names, values.values(), strict=True))
+    if isinstance(limits.get("refuses"), str):
+        limits["refuses"] = tuple(filter(None, limits["refuses"].split("+")))
+    return Domain(**limits)
 
 
 def _pairs(option: str, items: Sequence[str]) -> dict[str, Any]:

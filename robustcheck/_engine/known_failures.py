@@ -9,12 +9,17 @@ from robustcheck._engine.confirm import COSTLY, Confirmer
 from robustcheck._engine.findings import Finding
 from robustcheck._formats.baseline import Known, failure_key, input_family
 from robustcheck._formats.declarations import describe
+from robustcheck._subjects.names import full_name
 
 
 def is_about(entry: Known, check: Check, context: Context) -> bool:
     """Return whether a baseline's entry belongs to this check of this subject."""
-    claim = "" if context.claim is None else describe(context.claim)
-    return (entry.subject, entry.check, entry.claim) == (context.subject.name, check.id, claim)
+    subject, claim = context.subject, context.claim
+    if entry.check != check.id or not entry.subject.startswith(str(subject.name)):
+        return False
+    # The second of each pair is how the first release wrote it.
+    claims = [""] if claim is None else [describe(claim), describe(claim, by_name=True)]
+    return entry.claim in claims and entry.subject in (full_name(subject), subject.name)
 
 
 @dataclass

@@ -38,7 +38,6 @@ from robustcheck._subjects.subject import task_of
 _SWEPT, _CLIMBED = 0.7, 0.45
 _SWEPT_ALONE = 0.3  # of the user's own data, which is one family; the climb gets the difference
 _AFRESH = 2**32  # added to the seed, for a second sweep that repeats no case
-_PATIENCE = 150
 _WHOLE_DATA_FITS = 6
 
 
@@ -57,7 +56,6 @@ class _Search:
     stateful: bool  # whether the subject was known to keep state when the search began
     known: KnownFailures = field(default_factory=KnownFailures)
     broken: Finding | None = None  # the first fit of a claim to break the contract
-    patience: float = math.inf  # the fits at which to settle for that
     unbudgeted: int = 0  # fits spent on reducing and confirming
     ratios: dict[str, float] = field(default_factory=dict)  # by family and by attack
     starts: Starts = field(default_factory=Starts)
@@ -110,7 +108,7 @@ class _Search:
 
     def _try(self, case: Case) -> Finding | None:
         kind = self.examiner.check._kind
-        if self.spent >= self.patience or self.examiner.worker.stateful != self.stateful:
+        if self.examiner.worker.stateful != self.stateful:
             raise _Done
         if time.monotonic() >= self.deadline:
             raise OutOfTime
@@ -125,9 +123,8 @@ class _Search:
             if finding.kind in COSTLY:
                 raise _Done
         elif finding.status is Status.BROKEN and kind == "claim" and finding.kind not in COSTLY:
-            # This fails the claim, but a broken bound would say more. Look a little further.
+            # This fails the claim, but a broken bound would say more. Search on.
             self.broken = self.broken or finding
-            self.patience = min(self.patience, self.spent + _PATIENCE)
         elif finding.kind and kind != "measurement":
             return self.pursue(finding)
         else:
@@ -205,6 +202,13 @@ def search(
         )
     known = state.known
     return tally.result(statistical=confirmer.statistical, failing=known.failing, fixed=known.fixed)
+
+
+def planned_fits(check: Check, context: Context, worker: Worker, options: Options) -> int:
+    """Return about how many new fits a check makes if it passes."""
+    if check._kind in ("theorem", "measurement"):  # they judge the fits that the contract made
+        return 0
+    return sum(budget for _, budget in _spaces(check, context, worker, options))
 
 
 def _admitting(context: Context, options: Options) -> Context:

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from robustcheck._adapters.calling import overridden_defaults
+from robustcheck._adapters.calling import is_estimator, overridden_defaults
 from robustcheck._arguments import count
-from robustcheck._cases.case import Case, keywords
+from robustcheck._cases.case import Case, arguments, is_weighted, keywords
 from robustcheck._engine.coverage import Coverage, Refusal, coverage_of, joined, merged
 from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._engine.sequential import most_trials, trials_needed
 from robustcheck._formats.baseline import Known
 from robustcheck._formats.counterexample import SETTINGS, Counterexample
+from robustcheck._subjects.names import versions
 from robustcheck._subjects.subject import calling_claim
 
 
@@ -107,6 +108,8 @@ class Tally:
             evidence=finding.evidence,
             warnings=warnings,
             _private=self.private,
+            _keywords=self._told(case),
+            _versions=versions(context.subject.fit),
             _case=case,
             _found_at=found_at,
             _settings={key: getattr(context.subject, key) for key in SETTINGS},
@@ -129,6 +132,10 @@ class Tally:
             notes += self._limits()
         if self.examiner.worker.stateful and check._kind == "contract":
             notes.append("it keeps state from fit to fit, so each fit had a fresh process")
+        if check._kind == "claim" and example and example.observed is None and counts[Status.HELD]:
+            notes.append(
+                f"the claim held on the {count(counts[Status.HELD], 'case')} with an answer"
+            )
         statistical |= check._redraw is not None or check._sequential
         if self.out_of_time and example is None:
             fits = self.examiner.fits
@@ -181,6 +188,15 @@ class Tally:
             refusals=merged(self.refusals),
             failed_runs=(self.examiner.repeats[False], self.examiner.repeats.total()),
         )
+
+    def _told(self, case: Case) -> tuple[str, ...]:
+        """Return the keywords that the fit was given, each as it would stand in a call."""
+        told = {k: v for k, v in arguments(case)[1].items() if k in self.examiner.worker.keywords}
+        if "sample_weight" in told:
+            told["sample_weight"] = "the weights" if is_weighted(case) else "ones"
+            if is_estimator(self.examiner.context.subject.fit) and not is_weighted(case):
+                del told["sample_weight"]
+        return tuple(f"{name}={value}" for name, value in told.items())
 
     def _overridden(self) -> dict[str, float]:
         subject = self.examiner.context.subject

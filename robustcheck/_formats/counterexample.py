@@ -26,7 +26,7 @@ VERSION = 1
 # These are stored apart, or are for one fit.
 _NOT_OF_THE_CASE = ("clean", "sample", "form", "rounded_down", "cells")
 # What a replay needs to know of a subject that it is handed as a bare estimator.
-SETTINGS = ("intercept", "precision", "timeout", "success")
+SETTINGS = ("intercept", "precision", "timeout", "success", "memory", "tensors")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +49,8 @@ class Counterexample:
     _found_at: tuple[int, int] = field(repr=False)  # the shape before it was reduced
     _settings: Mapping[str, Any] = field(repr=False)
     _private: bool = field(default=False, repr=False)  # whether reports must leave the data out
+    _keywords: tuple[str, ...] = field(default=(), repr=False)  # each as name=value
+    _versions: str = field(default="", repr=False)
 
     @property
     def sample(self) -> Sample:
@@ -112,6 +114,8 @@ def to_json(example: Counterexample) -> dict[str, Any]:
         "allowed": json_number(example.allowed),
         "evidence": example.evidence,
         "warnings": list(example.warnings),
+        "keywords": list(example._keywords),
+        "versions": example._versions,
         "found_at": list(example._found_at),
         "case": {k: v for k, v in vars(case).items() if k not in _NOT_OF_THE_CASE}
         | {
@@ -152,7 +156,9 @@ def _fields(document: Mapping[str, Any]) -> dict[str, Any]:
         "warnings": tuple(map(str, _typed(document, "warnings", list))),
         "_case": _case(document),
         "_found_at": (rows, dim),
-        "_settings": {key: settings[key] for key in SETTINGS},
+        "_settings": {key: settings[key] for key in SETTINGS if key in settings},
+        "_keywords": tuple(map(str, document.get("keywords", ()))),
+        "_versions": str(document.get("versions", "")),
     }
 
 

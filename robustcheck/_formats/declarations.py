@@ -95,7 +95,8 @@ def _build(kind: type[Claim], values: Mapping[str, Any]) -> Claim:
 
 def to_json(claim: Claim) -> dict[str, Any]:
     """Return the claim as JSON values. A function, which no file can hold, is given by its name."""
-    keys = [field.name for field in dataclasses.fields(claim)]
+    kind = CLAIMS.get(claim.name, type(claim))  # a subclass is read back as its parent
+    keys = [field.name for field in dataclasses.fields(kind)]
     fields = {key: _code(claim, key) or _encode(getattr(claim, key)) for key in keys}
     return {"name": claim.name} | fields
 
@@ -103,11 +104,6 @@ def to_json(claim: Claim) -> dict[str, Any]:
 def _code(claim: Claim, key: str) -> str | None:
     name = claim._function_name(key)
     return name and f"<function {name}>"
-
-
-def holds_code(claim: Claim) -> bool:
-    """Return whether a command must name the claim again, since no file can hold all of it."""
-    return any(_code(claim, field.name) for field in dataclasses.fields(claim))
 
 
 def _encode(value: Any) -> Any:
@@ -181,8 +177,10 @@ def population_from_json(value: Any) -> Population:
         raise InvalidArgument(f"population={show(value)} is not one of ours: {error}") from None
 
 
-def describe(claim: Claim) -> str:
+def describe(claim: Claim, *, by_name: bool = False) -> str:
     """Return the claim as it would be written in Python, without its defaults.
+
+    With `by_name` a function reads `<function NAME>`, as it does in older baselines.
 
     >>> describe(parse_claim("breakdown:fraction=0.1,where=y"))
     "Breakdown(0.1, where='y')"
@@ -191,9 +189,10 @@ def describe(claim: Claim) -> str:
     for field in _fields(type(claim)):
         value = getattr(claim, field.name)
         if value != field.default:
-            text = (
-                repr(value) if isinstance(value, str) else _code(claim, field.name) or repr(value)
-            )
+            code = None if isinstance(value, str) else claim._function_name(field.name)
+            if code and by_name:
+                code = f"<function {getattr(value, '__name__', code)}>"
+            text = code or repr(value)
             text = (
                 f"{value.numerator} / {value.denominator}" if isinstance(value, Fraction) else text
             )

@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck._arguments import printable
+from robustcheck._subjects.names import lambda_source
 
 _OURS = __name__.partition(".")[0]
 _SEED = object()
@@ -168,7 +169,7 @@ class Source:
             raise Unwritable(f"{value.__name__} is part of {_OURS}")
         try:
             if value.__name__ == "<lambda>":
-                text = _lambda_source(value)
+                text = lambda_source(value)
             else:
                 text = textwrap.dedent(inspect.getsource(value)).rstrip()
             tree, inner = ast.parse(text), inspect.unwrap(value)
@@ -244,29 +245,6 @@ def _folders(module: str) -> list[str]:
         return []
     root = Path(file).parents[module.count(".") + (Path(file).stem == "__init__")]
     return [(root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root).as_posix()]
-
-
-def _lambda_source(function: FunctionType) -> str:
-    """Return the innermost lambda that spans all the function's instructions."""
-    spans = [
-        ((first, start), (last, end))
-        for first, last, start, end in function.__code__.co_positions()
-        if start or end
-    ]
-    tree = ast.parse("".join(inspect.findsource(function)[0]))
-    around = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Lambda) and node.lineno == function.__code__.co_firstlineno
-        if all(
-            (node.lineno, node.col_offset) <= start
-            and end <= (node.end_lineno, node.end_col_offset)
-            for start, end in spans
-        )
-    ]
-    if not around:
-        raise ValueError
-    return ast.unparse(around[-1])
 
 
 def free_names(text: str) -> list[str]:

@@ -4,15 +4,13 @@ import importlib.util
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from robustcheck._arguments import InvalidArgument, kept, printable
-from robustcheck._cases.case import Case, is_weighted
+from robustcheck._arguments import InvalidArgument, printable
+from robustcheck._cases.case import Case
 from robustcheck._engine.results import Result
 from robustcheck._formats.declarations import describe
-from robustcheck._measures.sample import masses, points
 from robustcheck._report import survey_text, text
 from robustcheck._report.audit import Audit
+from robustcheck._report.table import excerpt
 from robustcheck._subjects.claim import CHECKS
 from robustcheck._version import __version__
 
@@ -69,7 +67,8 @@ def _facts(result: Result) -> dict[str, str]:
     facts = {
         check._kind.capitalize(): check.statement
         + (f" ({check._source})" if check._source else ""),
-        "Case": text.case_summary(example._case, example._found_at),
+        "Case": text.case_summary(example),
+        **{label.capitalize(): fact for label, fact in text.circumstances(example).items()},
         "Observed": example.message,
     }
     if example.observed is not None:
@@ -82,25 +81,16 @@ def _facts(result: Result) -> dict[str, str]:
 
 def _data_table(case: Case) -> dict[str, Any]:
     """Return the header and rows of what the estimator was given, each cell with what it was."""
-    sample, given, clean = case.sample, points(case.sample), points(case.clean)
-    header = [f"x{column}" for column in range(sample.dim)] + kept({"y": sample.y is not None})
-    if is_weighted(case):
-        header.append("weight")
-        given, clean = (np.column_stack([each, masses(sample)]) for each in (given, clean))
-    changed = (given != clean).any(axis=1)
-    # Of many rows, the changed ones come first, but leave room for some of the others.
-    first = np.flatnonzero(changed)[: _MOST_ROWS * 3 // 4]
-    rows = np.sort([*first, *np.delete(np.arange(sample.rows), first)[: _MOST_ROWS - len(first)]])
-    columns = [*range(min(sample.dim, _MOST_COLUMNS)), *range(sample.dim, len(header))]
+    part = excerpt(case, _MOST_ROWS, _MOST_COLUMNS, clean_rows=_MOST_ROWS // 4)
 
     def cell(new: float, old: float) -> tuple[str, str]:
         return f"{new:.10g}", "" if new == old else f"{old:.10g}"
 
     return {
-        "header": [header[column] for column in columns],
+        "header": part.header,
         "rows": [
-            (row, changed[row], list(map(cell, given[row, columns], clean[row, columns])))
-            for row in rows
+            (row, part.changed[n], list(map(cell, part.given[n], part.clean[n])))
+            for n, row in enumerate(part.rows)
         ],
-        "whole": (len(rows), len(columns)) == given.shape,
+        "whole": not part.left_out,
     }

@@ -1,7 +1,10 @@
 """Saves the counterexample of a failure, and says how to replay it."""
 
+import os
 import shlex
-from collections.abc import Sequence
+import subprocess
+import sys
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from robustcheck._formats.counterexample import Counterexample, file_name
@@ -16,5 +19,27 @@ def save_for_replay(example: Counterexample, store: Path, target: Sequence[str])
         example.save(path)
     except OSError as error:
         return {"replay": f"the counterexample could not be saved in {store}: {error.strerror}"}
-    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    return {"replay": shlex.join(["robustcheck", "replay", str(shown), *target])}
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return {"replay": join(["robustcheck", "replay", from_here(path), *target])}
+
+
+def from_here(path: Path) -> str:
+    """Return `path` as a command that runs in the working directory would name it."""
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
+
+
+def added_folders(but: Collection[Path] = ()) -> list[str]:
+    """Return the folders that this process imports from, and that a new one might not."""
+    usual = {Path.cwd(), Path(__file__).parents[2], Path(sys.argv[0]).absolute().parent, *but}
+    return [
+        from_here(folder)
+        for folder in dict.fromkeys(Path(entry).absolute() for entry in sys.path)
+        if folder.is_dir() and folder not in usual
+        if not {"site-packages", "dist-packages", "lib-dynload"} & set(folder.parts)
+        if not (folder / "os.py").exists()
+    ]
+
+
+def path_words(but: Collection[Path] = ()) -> list[str]:
+    """Return the flags that give a new command those folders."""
+    return [word for folder in added_folders(but) for word in ("--pythonpath", folder)]

@@ -5,17 +5,16 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from robustcheck._arguments import count, kept, printable
-from robustcheck._cases.case import Case, Question, is_weighted
+from robustcheck._cases.case import Question
 from robustcheck._cases.own_data import Reading
 from robustcheck._engine.coverage import merged, refused_kinds
 from robustcheck._engine.results import Result, Verdict
+from robustcheck._formats.counterexample import Counterexample
 from robustcheck._formats.declarations import describe
-from robustcheck._measures.sample import masses, points
 from robustcheck._report.audit import Audit
 from robustcheck._report.survey_text import survey_text
+from robustcheck._report.table import data_lines
 from robustcheck._subjects.claim import CHECKS
 
 HEADINGS = {
@@ -24,7 +23,7 @@ HEADINGS = {
     "measurement": "Measured, not claimed",
     "theorem": "Theorems (true of any output, so no evidence of robustness)",
 }
-_MOST_ROWS, _MOST_COLUMNS = 16, 6
+_MOST_CHARACTERS = 600  # of a message, which may quote a wide model
 
 
 def coverage(result: Result) -> str:
@@ -33,7 +32,7 @@ def coverage(result: Result) -> str:
     baseline += [f"FIXED: {entry}; `robustcheck baseline` will drop it" for entry in result.fixed]
     if result.counterexample is not None:
         new = [] if result.expected else [result.counterexample.message.partition("; ")[0]]
-        return printable("; ".join(new + baseline))
+        return printable("; ".join(filter(None, [*map(_brief, new), result.note, *baseline])))
     cases = count(result.decided, "case")
     counts = f"({result.undecided} undecided, {result.refused} refused)"
     if result.verdict is Verdict.PASSED and CHECKS[result.check]._sequential:
@@ -77,60 +76,68 @@ def title(result: Result) -> str:
     return result.check if result.claim is None else f"{result.check}  {describe(result.claim)}"
 
 
-def case_summary(case: Case, found_at: tuple[int, int]) -> str:
+def case_summary(example: Counterexample) -> str:
     """Say in words what the estimator was given."""
+    case, found_at = example._case, example._found_at
     rows, dim = case.sample.X.shape
     parts = [count(rows, "row"), count(dim, "column")]
     if case.replaced:
         parts.append(f"{case.outliers} replaced{' in a column' if case.cells else ''}")
     if isinstance(case.details, Question):
-        parts.append(case.details.describe(case))
+        parts += [] if example._private else [case.details.describe(case)]
     elif case.averaged:
         parts.append(f"moved by at most {case.train_radius:g} on average")
-    elif case.radius:
+    elif case.radius and example.kind == "violation":  # any other failure owes nothing to radii
         moves = f", {case.moves} moves" if case.task.labels == "real" else ""
         radii = f"train radius {case.train_radius:g}, test radius {case.test_radius:g}"
-        parts.append(f"{radii}, norm {case.norm:g}{moves}")
+        parts.append(f"judged at {radii}, norm {case.norm:g}{moves}")
     origin = f"{case.family} data" + (f", {case.attack} attack" if case.attack else "")
     if found_at != (rows, dim):
         origin += f", reduced from {found_at[0]} x {found_at[1]}"
     return f"{', '.join(parts)} ({origin})"
 
 
-def _data_lines(case: Case) -> list[str]:
-    sample, clean = case.sample, points(case.clean)
-    given = case.details.shown(case) if case.details else points(sample)
-    if sample.rows > _MOST_ROWS or sample.dim > _MOST_COLUMNS:
-        return []
-    header = [f"x{column}" for column in range(sample.dim)] + kept({"y": sample.y is not None})
-    if is_weighted(case):
-        header, given = [*header, "weight"], np.column_stack([given, masses(sample)])
-    cells = [header, *([f"{value:.10g}" for value in row] for row in given)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
-    for row in np.flatnonzero((points(sample) != clean).any(axis=1)):
-        lines[row + 1] += f"  <- was {', '.join(f'{value:.10g}' for value in clean[row])}"
-    return lines
+def circumstances(example: Counterexample) -> dict[str, str]:
+    """Return the keywords that the fit was given and the versions that ran, as far as known."""
+    facts = {"keywords": ", ".join(example._keywords), "versions": example._versions}
+    return {label: fact for label, fact in facts.items() if fact}
 
 
-def failure(result: Result, subject: str, extra: Mapping[str, str] | None = None) -> str:
-    """Describe a result that is not ok: the claim, the input, both sides, and how sure we are."""
+def _brief(message: str) -> str:
+    half = _MOST_CHARACTERS // 2
+    return message if len(message) <= 2 * half else f"{message[:half]} ... {message[-half:]}"
+
+
+def failure(
+    result: Result, subject: str, extra: Mapping[str, str] | None = None, same: str = ""
+) -> str:
+    """Describe a result that is not ok: the claim, the input, both sides, and how sure we are.
+
+    `same` names a check under which this very exception has been shown already.
+    """
     check, example = CHECKS[result.check], result.counterexample
     claim = f"{describe(result.claim)}: " if result.claim else ""
     source = f" ({check._source})" if check._source else ""
     fields: dict[str, str | list[str]] = {check._kind: f"{claim}{check.statement}{source}"}
     if example is None:
         fields["why"] = result.note
+    elif same:
+        fields["observed"] = f"the same {example.kind} as under {same}"
     else:
-        fields["case"] = case_summary(example._case, example._found_at)
-        fields["data"] = "hidden" if example._private else _data_lines(example._case)
-        fields["observed"] = example.message
+        facts = circumstances(example)
+        fields["case"] = case_summary(example)
+        fields["keywords"] = facts.get("keywords", [])
+        fields["data"] = "hidden" if example._private else data_lines(example._case)
+        fields["observed"] = _brief(example.message)
         if example.observed is not None:
             exact = example.evidence == "exact"
             fields["evidence"] = check._recheck + (
                 "" if exact else ", and by a test whose false-alarm rate is below 1e-9"
             )
         fields["warnings"] = list(example.warnings) or "none"
+        fields["versions"] = facts.get("versions", [])
+    if example is not None and result.note:
+        fields["note"] = result.note
     lines = [f"{result.verdict.upper()}  {result.check}  {printable(subject)}"]
     # Commands and tables are not wrapped.
     for label, value in (fields | {key: [line] for key, line in (extra or {}).items()}).items():
@@ -194,9 +201,14 @@ def report(audit: Audit, extras: Mapping[int, Mapping[str, str]] | None = None) 
         for result in results:
             lines.append(f"  {verdict(result):<9} {printable(title(result))}")
             lines += [f"{'':12}{line}" for line in textwrap.wrap(coverage(result), 88)]
+    raised: dict[str, str] = {}  # the first check to show each message
     for index, result in enumerate(audit.results):
         if not result.ok and (result.counterexample or not audit.interrupted):
-            lines += ["", failure(result, audit.subject, (extras or {}).get(index))]
+            example, same = result.counterexample, ""
+            if example and example.kind.endswith("Error") and not example._private:
+                same = raised.get(example.message, "")
+                raised.setdefault(example.message, result.check)
+            lines += ["", failure(result, audit.subject, (extras or {}).get(index), same)]
     lines += ["", conclusion(audit)]
     if audit.survey is not None:
         lines += ["", survey_text(audit.survey)]

@@ -15,6 +15,7 @@ from robustcheck._arguments import (
 )
 from robustcheck._registry import Registry
 from robustcheck._subjects.domain import Domain
+from robustcheck._subjects.names import function_text
 from robustcheck._tasks.base import TASKS, Task, lacking
 
 Share: TypeAlias = float | Fraction | Callable[[int, int], int]
@@ -61,7 +62,7 @@ class Claim:
         value = getattr(self, key)
         if isinstance(value, StoredFunction):
             return value.name
-        return getattr(value, "__name__", type(value).__name__) if callable(value) else None
+        return function_text(value) if callable(value) else None
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

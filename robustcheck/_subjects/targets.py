@@ -52,15 +52,16 @@ def module_name(location: str) -> str:
     return ".".join(path.relative_to(top).with_suffix("").parts)
 
 
-def find_target(value: object) -> str | None:
-    """Return a target that loads `value` in a new process, if some module holds it."""
-    for title, module in list(sys.modules.items()):
-        attributes = getattr(module, "__dict__", {})
-        name = next((key for key, item in list(attributes.items()) if item is value), None)
-        if name is None or name.startswith(("_", "@")) or title == "__main__":
-            continue
-        file = Path(attributes.get("__file__") or "")
-        if file.is_relative_to(Path.cwd()) and "site-packages" not in file.parts:
-            return f"{file.relative_to(Path.cwd()).as_posix()}:{name}"
-        return f"{title}:{name}"
-    return None
+def load_conftests(target: str) -> None:
+    """Run the conftest.py files that pytest would, if `target` is in a test file."""
+    file = Path(target.rpartition(":")[0]).absolute()
+    if not (file.match("test_*.py") or file.match("*_test.py")):
+        return
+    for folder in reversed(file.parents):
+        if folder.is_relative_to(Path.cwd()) and (folder / "conftest.py").is_file():
+            module = module_name(str(folder / "conftest.py"))
+            if getattr(sys.modules.get(module), "__file__", None) != str(folder / "conftest.py"):
+                sys.modules.pop(module, None)  # outside packages they all have the same name
+            # One that works only inside pytest must not cost the replay.
+            with contextlib.suppress(InvalidArgument):
+                load_target(f"{folder / 'conftest.py'}:__name__")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shlex
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from click.testing import CliRunner
@@ -65,7 +67,8 @@ def test_a_failure_is_printed_saved_and_replayed(project):
 
 def test_the_text_of_a_failure(project):
     run = command("replay", DATA / "counterexample-v1.json", "mylib:average", cwd=project)
-    assert run.stdout == (DATA / "failure.txt").read_text()
+    versions = f"  versions  numpy {np.__version__}, Python {platform.python_version()}\n"
+    assert run.stdout == (DATA / "failure.txt").read_text() + versions
 
 
 def test_json_alone_goes_to_standard_output(project):

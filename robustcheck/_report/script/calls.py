@@ -3,6 +3,7 @@
 import sys
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
 from robustcheck._adapters import for_statsmodels
 from robustcheck._adapters.calling import is_estimator
@@ -10,7 +11,9 @@ from robustcheck._arguments import kept
 from robustcheck._cases.case import Case, arguments, is_weighted
 from robustcheck._engine.worker.parent import job_of
 from robustcheck._formats.python_source import Source, literal
+from robustcheck._report.saving import from_here
 from robustcheck._subjects.domain import excused
+from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.subject import (
     Subject,
     calling_claim,
@@ -25,9 +28,11 @@ if hasattr(answer, "params"):  # from statsmodels, with any constant first
     answer = answer.params[-X.shape[1] :], sum(answer.params[: -X.shape[1]])
 el"""
 _ANY_LINEAR = """\
-if score := getattr(answer, "decision_function", getattr(answer, "predict", None)):
+if callable(score := getattr(answer, "decision_function", getattr(answer, "predict", answer))):
     axes = 2.0**40 * np.eye(X.shape[1])
-    answer = (score(axes) - score(-axes)) / 2.0**41, score(0 * axes)[0]
+    values = np.array(score(np.vstack([axes, -axes, 0 * axes])), float).reshape(3, len(axes), -1)
+    ahead, behind, origin = np.diff(values)[..., 0] if values.shape[2] == 2 else values[..., 0]
+    answer = (ahead - behind) / 2.0**41, origin[0]
 elif hasattr(answer, "coef_"):
     answer = answer.coef_, getattr(answer, "intercept_", 0.0)
 coef, intercept = answer if isinstance(answer, tuple) else (answer, 0.0)
@@ -38,7 +43,37 @@ return np.column_stack(moved).reshape(np.column_stack(given).shape)"""
 _DETACH = """\
 answer = getattr(answer, "values", answer) if hasattr(answer, "indices") else answer
 plain = lambda part: part.numpy(force=True) if torch.is_tensor(part) else part
-answer = tuple(map(plain, answer)) if isinstance(answer, tuple) else plain(answer)"""
+answer = tuple(map(plain, answer)) if isinstance(answer, tuple) else plain(answer)
+if callable(module := answer):
+    answer = lambda rows: plain(module(torch.as_tensor(rows, dtype=torch.get_default_dtype())))"""
+_PROGRAM = """\
+def ask_program(command, cwd, X, y=None, **told):
+    fields = {"version": 1, "id": 1, "X": X} | ({} if y is None else {"y": y}) | told
+    request = {key: np.asarray(value).tolist() for key, value in fields.items()}
+    request = {key: "inf" if value == np.inf else value for key, value in request.items()}
+    line = json.dumps(request).encode() + b"\\n"
+    with subprocess.Popen(command, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        # So that a program that hangs does not outlive this script.
+        timer = threading.Timer(TIMEOUT, child.kill)
+        timer.start()
+        try:
+            child.stdin.write(line)
+            child.stdin.flush()
+            line = child.stdout.readline()
+        finally:
+            timer.cancel()
+            child.kill()
+    if not line.lstrip(b"\\xef\\xbb\\xbf \\t").startswith(b"{"):
+        sys.exit(f"it gave no answer, but {line[:200]}")
+    reply = json.loads(line)
+    if (reply.pop("version"), reply.pop("id")) != (1, 1):
+        sys.exit("the answer has another version or id than the request")
+    for key, kind in [("refusal", ValueError), ("error", RuntimeError)]:
+        if key in reply:
+            raise kind(reply[key])
+    keys = ("location", "covariance", "coef", "intercept")
+    parts = tuple(np.array(reply[key], float) for key in sorted(reply, key=keys.index))
+    return parts if len(parts) > 1 else parts[0]"""
 
 
 def function(signature: str, lines: Sequence[str]) -> str:
@@ -100,6 +135,10 @@ def _keywords(subject: Subject, case: Case, *, weighted: bool) -> dict[str, str]
 
 
 def _estimator(source: Source, subject: Subject) -> str:
+    if isinstance(program := subject.fit, Program):
+        source.definitions.append(_PROGRAM.replace("TIMEOUT", literal(subject.timeout)))
+        where = from_here(Path(program.cwd))
+        return f"functools.partial(ask_program, {list(program.command)!r}, {where!r})"
     kind = for_statsmodels.model_class(subject.fit)
     if kind is None:
         return source.or_gap(lambda: source.expression(subject.fit), "the estimator")

@@ -14,10 +14,11 @@ import numpy as np
 from robustcheck._adapters.calling import is_estimator
 from robustcheck._arguments import InvalidArgument, kept, printable
 from robustcheck._cases.case import Case, arguments, is_weighted
-from robustcheck._cases.far import holding
 from robustcheck._claims.catalog import stored_job
 from robustcheck._engine.confirm import COSTLY
+from robustcheck._engine.discretion import undisturbed
 from robustcheck._engine.findings import Examiner
+from robustcheck._engine.replay import subject_of
 from robustcheck._engine.worker.child import in_form
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.counterexample import Counterexample
@@ -25,9 +26,11 @@ from robustcheck._formats.python_source import Source, literal
 from robustcheck._losses.model import Model, Moments
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses
+from robustcheck._report.saving import added_folders
 from robustcheck._report.script.calls import fit_once, function
 from robustcheck._report.script.formulas import SHARED, Formulas
-from robustcheck._subjects.claim import CHECKS, Claim
+from robustcheck._subjects.claim import CHECKS
+from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.subject import Subject, calling_of
 from robustcheck._subjects.targets import load_target
 
@@ -40,14 +43,33 @@ _MODULES: tuple[str, ...] = (
     "math",
     "random",
 )
-_MODULES += ("sys", "types")
+_MODULES += ("json", "os", "subprocess", "sys", "threading", "time", "types")
 _OWN_NAMES = ("fit_once", "judge", "main", "X", "y", "seed", "weights", "refit", "answer", "read")
+_MEMORY = """\
+def over_the_cap():
+    import resource  # Linux and macOS
+
+    each = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    unit = 2**30 if sys.platform == "darwin" else 2**20
+    gibibytes = sum(usage.ru_maxrss for usage in each) / unit
+    if over := gibibytes > {0}:
+        print(f"observed {{gibibytes:.3g}} GiB, allowed {0}", flush=True)
+    return over
 
 
-def script(
-    example: Counterexample, target: str, params: Mapping[str, Any], claims: Sequence[Claim] = ()
-) -> str:
-    """Return a script that exits with 1 while `target` fails on `example`, and else with 0."""
+def watch_memory():
+    while not over_the_cap():
+        time.sleep(0.02)
+    os._exit(1)"""
+
+
+def script(example: Counterexample, target: str, params: Mapping[str, Any]) -> str:
+    """Return the script for the estimator that `target` names, with these arguments."""
+    return script_for(example, _subject(example, target, params))
+
+
+def script_for(example: Counterexample, subject: Subject) -> str:
+    """Return a script that exits with 1 while `subject` fails on `example`, and else with 0."""
     if example._private:
         raise InvalidArgument("A script holds the data, and this counterexample's is private.")
     if example.kind == "violation" and not CHECKS.named(example.check).claims:
@@ -55,16 +77,16 @@ def script(
             f"A failure of {example.check} is no fault of an estimator, so no script could show "
             "it; send the JSON file."
         )
-    subject, case = _subject(example, target, params), example._case
-    subject = replace(subject, claims=claims) if claims else subject
+    case = example._case
     check, context = stored_job(example.check, example.claim, case, subject)
     case = check._completed(case, context)
     further = check._further(case, context) if example.kind not in COSTLY else []
     fits = [each for each in (*check._fits(case, context), *further) if isinstance(each, Case)]
     source = Source({"np": np} | dict.fromkeys([*_OWN_NAMES, "estimator", *SHARED]))
+    source.folders += added_folders()
     source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
     tolerated = check._tolerated(case, context)
-    with contextlib.closing(Worker(subject)) as worker:
+    with contextlib.closing(Worker(subject)) as worker, undisturbed():
         if example.kind == "violation":
             blocks = _violation(source, Examiner(check, context, worker), case)
         else:
@@ -72,7 +94,9 @@ def script(
                 fits = next(([each] for each in fits if worker.fit(each).model is None), fits)
             blocks = [function("main()", _breach(subject, example.kind, fits, tolerated))]
     blocks.insert(0, fit_once(source, subject, fits, example.kind, refuses=tolerated == "refusal"))
-    blocks.append(_entry(example.kind, subject.timeout))
+    if example.kind == "crash" and "memory cap" in example.message:
+        blocks = _capped(blocks, subject.memory)
+    blocks.append(_entry(example.kind, subject))
     head = f"{_header(example)}\n\n{_imports(source, ''.join(blocks))}"
     return "\n\n\n".join([head, *source.definitions, *blocks]) + "\n"
 
@@ -86,20 +110,9 @@ def _subject(example: Counterexample, target: str, params: Mapping[str, Any]) ->
         fit = fit.__sklearn_clone__().set_params(**params)
     elif params:
         fit = functools.partial(fit, **params)
-    task = example._case.task.name
-    if not isinstance(found, Subject):
-        claims = (
-            [example.claim] if example.claim and example.claim._calling(example._case.task) else []
-        )
-        return Subject(
-            fit,
-            task=task,
-            claims=claims,
-            name=target,
-            domain=holding(example._case),
-            **example._settings,
-        )
-    return replace(found, fit=fit)
+    return subject_of(
+        example, replace(found, fit=fit) if isinstance(found, Subject) else fit, target
+    )
 
 
 def _header(example: Counterexample) -> str:
@@ -276,10 +289,17 @@ def _breach(subject: Subject, kind: str, fits: Sequence[Case], tolerated: str) -
     return [*lines, "return 0"]
 
 
-def _entry(kind: str, timeout: float) -> str:
+def _capped(blocks: list[str], gibibytes: float) -> list[str]:
+    """Make `main` fail once it, or a process that it has waited for, has held too much memory."""
+    start = "def main():\n    threading.Thread(target=watch_memory, daemon=True).start()\n"
+    main = blocks[-1].replace("def main():\n", start).removesuffix("return 0")
+    return [*blocks[:-1], main + "return int(over_the_cap())", _MEMORY.format(literal(gibibytes))]
+
+
+def _entry(kind: str, subject: Subject) -> str:
     lines = ["sys.exit(main())"]
-    if kind == "hang":
-        lines.insert(0, f"faulthandler.dump_traceback_later({literal(timeout)}, exit=True)")
+    if kind == "hang" and not isinstance(subject.fit, Program):  # which has its own timer
+        lines.insert(0, f"faulthandler.dump_traceback_later({literal(subject.timeout)}, exit=True)")
     elif kind in COSTLY:
         lines = [
             "with concurrent.futures.ProcessPoolExecutor(1) as pool:  # a crash exits with 1",
