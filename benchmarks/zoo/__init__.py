@@ -7,12 +7,17 @@ thing changed, so that a failure points at that change.
 from benchmarks.zoo import (
     aggregators,
     classifiers,
+    correlations,
     covariances,
+    detectors,
     locations,
     nan_policies,
     normal_theory,
     ports,
     regressions,
+    scales,
+    subspaces,
+    summaries,
     symmetries,
     winf_means,
     winf_regressions,
@@ -30,6 +35,11 @@ _MODULES = (
     ports,
     nan_policies,
     normal_theory,
+    scales,
+    correlations,
+    subspaces,
+    detectors,
+    summaries,
 )
 FAULTY = tuple(fault for module in _MODULES for fault in module.FAULTY)
 CORRECT = tuple(subject for module in _MODULES for subject in module.CORRECT)

@@ -144,4 +144,8 @@ def library_kind(fit: Any) -> str | None:
     kind = getattr(fit, "_estimator_type", None)  # all there was before scikit-learn 1.6
     if hasattr(fit, "__sklearn_tags__") and not isinstance(fit, type):
         kind = fit.__sklearn_tags__().estimator_type
+    if kind in (None, "transformer") and is_estimator(fit) and hasattr(fit, "transform"):
+        if type(fit).__name__.endswith("Scaler"):
+            return "scaler"
+        return "decomposition" if hasattr(fit, "n_components") else "transformer"
     return kind

@@ -92,9 +92,14 @@ class Adapted:
         candidates: tuple[Manner, ...],
         shapes: tuple[tuple[int, int], ...],
     ) -> None:
-        self._fit, self._manners, self._candidates, self._shapes = fit, manners, candidates, shapes
+        self._fit, self._manners, self.candidates, self._shapes = fit, manners, candidates, shapes
         self.manner = candidates[0] if len(candidates) == 1 else None
         self.takes_pairs = candidates == (manners.by_pair,)
+
+    @property
+    def choice(self) -> int:
+        """The place of `manner` among the candidates."""
+        return self.candidates.index(self.manner) if self.manner else 0
 
     def __call__(self, X: Array, **keywords: Any) -> Any:
         if self.manner is None:
@@ -104,16 +109,16 @@ class Adapted:
 
     def _chosen(self, keywords: Mapping[str, Any]) -> Manner:
         columns = self._manners.by_column
-        for manner in self._candidates:
+        for manner in self.candidates:
             if (answers := self._tried(manner, keywords)) is None:
                 continue
-            if manner is whole and self._manners.columns_first and columns in self._candidates:
+            if manner is whole and self._manners.columns_first and columns in self.candidates:
                 assert columns is not None
                 apart = self._tried(columns, keywords)
                 if apart is not None and _misread(answers[0], apart[0]):
                     return columns
             return manner
-        return self._candidates[0]  # the contract will say what is wrong
+        return self.candidates[0]  # the contract will say what is wrong
 
     def _tried(self, manner: Manner, keywords: Mapping[str, Any]) -> list[Array] | None:
         """Return the answers on the trial tables, if each has the size that the task needs."""

@@ -22,6 +22,6 @@ def normal_sample(
     X, noise = table[:, :dim], table[:, dim]
     stretch = np.sqrt(5 / rng.chisquare(5, rows)) if heavy else np.ones(rows)
     if task.labels == "none":
-        return Sample(2 + X * stretch[:, None])
+        return Sample(2 + task._yardsticks.shaped(X) * stretch[:, None])
     y = 2 * X.sum(axis=1) / math.sqrt(dim) + noise * stretch
     return Sample(X, y if task.labels == "real" else np.where(y > 0, 1.0, -1.0))

@@ -104,7 +104,9 @@ def compared_cases(case: Case) -> list[Case]:
     """Return the clean case and the one with nearer outliers, if they count, and `case` itself."""
     if _outliers(case.task) != "followed":
         return [case]
-    return [replace(case, sample=case.clean), nearer(case), case]
+    # The clean fit is told of as many outliers as the others.
+    clean = replace(case, sample=case.clean, replaced=case.replaced[: case.outliers], cells=False)
+    return [clean, nearer(case), case]
 
 
 def _completed(case: Case, context: Context) -> Case:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
+from robustcheck._cases.far import staggered
 from robustcheck._claims.breakdown import BREAKDOWN, Breakdown, compared_cases
 from robustcheck._claims.check import Comparison, Context
 from robustcheck._registry import is_foreign
 from robustcheck._subjects.subject import Subject
 from robustcheck._survey.baselines import Fitting, error
-from robustcheck._survey.fitting import NoAnswer
+from robustcheck._survey.fitting import NoAnswer, Outside
 from robustcheck._survey.results import Gap, Value
 from robustcheck._tasks.base import Task, unit_of
 
@@ -19,6 +20,7 @@ LABELS = "outlying labels"
 FAR = 1e7
 # Much further out, a solver may stall near its start, which can look like robustness or its lack.
 _DISTANCES = (FAR, 1000 * FAR)
+NEAR = (3, 10)  # for an answer that can break without going far
 
 
 def corruptions(task: Task) -> dict[str, list[str]]:
@@ -28,10 +30,14 @@ def corruptions(task: Task) -> dict[str, list[str]]:
     elif task.labels == "class":
         tags = {"random label flips": "labels", "flips of sure labels": "aimed-labels"}
         tags["leverage rows"] = "leverage"
+    elif task._breaking and task._breaking.outliers == "anywhere":
+        tags = {"scattered rows": "scattered"}  # a far cluster may agree with the clean rows
     else:
         tags = {"a far cluster": "cluster", "scattered rows": "scattered"}
         tags["one bad cell a row"] = "cell"
         tags |= {"copies of one row": "copies"} if task._variance else {}
+    if task._breaking:
+        tags[task._breaking.corruption] = task._breaking.attacks
     return {
         kind: [name for name in outlier_attacks(task.labels, tag) if not is_foreign(name)]
         for kind, tag in tags.items()
@@ -48,10 +54,13 @@ def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitti
     context = Context(subject, Breakdown(0.5))
     unit = unit_of(clean.clean, clean.task)
     distances = [far * unit for far in ((1000,) if clean.task.labels == "class" else _DISTANCES)]
+    outliers = clean.task._breaking and clean.task._breaking.outliers
+    if outliers == "anywhere":
+        distances = [far * unit for far in (*NEAR, FAR)]
 
     def breaks(count: int) -> bool:
         cases = (with_outliers(clean, name, count, far) for name in attacks for far in distances)
-        return any(map(broken, cases))
+        return any(map(broken, map(staggered, cases) if outliers == "far" else cases))
 
     def broken(case: Case) -> bool:
         start = fit(replace(case, sample=case.clean))
@@ -62,6 +71,8 @@ def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitti
                 return after >= (before + 0.5) / 2
             # Unless the fit went far, the one with nearer outliers is not needed.
             verdict = BREAKDOWN._judged(case, [start, start, far], context)
+            if outliers == "anywhere" and not isinstance(verdict, Comparison):
+                raise Outside  # the answer is to another question, which is not to be unbroken
             if isinstance(verdict, Comparison) and verdict.violated:
                 verdict = BREAKDOWN._judged(case, list(map(fit, compared_cases(case))), context)
             return isinstance(verdict, Comparison) and verdict.violated

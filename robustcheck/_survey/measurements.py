@@ -12,7 +12,7 @@ from robustcheck._arguments import count
 from robustcheck._attacks.attack import Feedback, move_attacks, outlier_attacks
 from robustcheck._bounds.max_bias import median_max_bias
 from robustcheck._cases import own_data
-from robustcheck._cases.attacking import attacked, each_in_turn, moved_cases
+from robustcheck._cases.attacking import attacked, each_in_turn, moved_cases, with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import in_general_position
 from robustcheck._cases.normal import normal_sample
@@ -93,7 +93,9 @@ class Plan:
 
     def measurements(self) -> list[Measurement]:
         """Return the measurements for the task, the most useful first."""
-        found = [self._breakdown()]
+        found = [self._breakdown()] if self.task._breaks else []
+        if not self.task._yardsticks.has_error:
+            return found
         if self.task.labels == "real":
             found.append(self._bias("label-bias", "Worst bias from labels", labels_only=True))
         found += [self._bias("bias", "Worst bias from whole rows"), self._dimension()]
@@ -128,8 +130,12 @@ class Plan:
     def _breakdown(self) -> Measurement:
         classifier = self.task.labels == "class"
         limit = Gap.UNKNOWN if classifier else breakdown.limit(self.base) / self.base.clean.rows
-        share = functools.partial(breakdown.breaking_share, self.subject, self.base)
-        effect = "takes its error halfway to a coin's" if classifier else "carries the fit away"
+        clean = self.base
+        if (breaking := self.task._breaking) and breaking.draw:
+            shape = clean.clean.rows, self.subject.domain.min_dim
+            clean = self._case(Sample(breaking.draw(self._rng("breakdown"), *shape, True)))
+        share = functools.partial(breakdown.breaking_share, self.subject, clean)
+        effect = self.task._yardsticks.harm
         return Measurement(
             key="breakdown",
             title="Smallest fraction that breaks it",
@@ -150,6 +156,7 @@ class Plan:
             return Point(tick, lambda fit: Gap.OUTSIDE, position=position)
         # The bound is in the units of our own tasks' errors.
         known = self.task.labels != "class" and self.task._yardsticks.error is not None
+        known &= self.task._yardsticks.median_bound
         normal = known and (self.data is None or case is not self.base)
         return Point(
             tick,
@@ -173,6 +180,7 @@ class Plan:
     def _dimension(self) -> Measurement:
         wanted = (1, 4, 16, 64) if self.task._location else (1, 2, 8, 32)
         widest = min(self.subject.domain.max_dim or wanted[-1], self._rows(_WIDE_ROWS) // 4) or 1
+        widest = int(min(widest, self.task._columns[1]))
         dims = sorted({max(min(dim, widest), self.subject.domain.min_dim) for dim in wanted})
         dims = dims[: 3 if self.options.profile == "quick" else None]
         hidden = (
@@ -284,7 +292,22 @@ def _worst_bias(case: Case, count: int, leverage: float, fit: Fitting) -> float:
         for name in outlier_attacks(case.task.labels, "scan", without=())
         if name in adaptive and not is_foreign(name)
     )
-    return _worst(searches, fit, functools.partial(error, case.clean, case.task), fits)
+    harm = functools.partial(error, case.clean, case.task)
+    return max(_worst(searches, fit, harm, fits), _worst([_aimed(case, count)], fit, harm))
+
+
+def _aimed(case: Case, count: int) -> list[Case]:
+    """Return the attacks on the task's own kind of answer, which no line search comes upon."""
+    if (breaking := case.task._breaking) is None:
+        return []
+    unit = unit_of(case.clean, case.task)
+    return [
+        with_outliers(case, name, count, distance * unit)
+        for tag in (breaking.attacks, "scattered")
+        for name in outlier_attacks(case.task.labels, tag)
+        for distance in (*breakdown.NEAR, breakdown.FAR)
+        if not is_foreign(name)
+    ]
 
 
 def _worst(

@@ -76,7 +76,7 @@ def survey(
         tables = tuple(_table(each, cells, subject) for each in measurements)
         if contract in UNFINISHED:
             contract = prover.find_domain(end)
-        if contract == "holds":
+        if contract == "holds" and tables:
             _try_promises(prover, tables[0], plan.base.clean.rows, end)
         for claim in mirrors:
             prover.try_symmetry(claim, end)

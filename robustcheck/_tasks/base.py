@@ -63,6 +63,7 @@ class Breaking:
     """How outliers break a model other than by carrying it to infinity."""
 
     attacks: str  # the tag of those that aim at it
+    corruption: str  # what the survey calls their rows
     # (clean, replaced, model, limit): the harm, or why nothing can be said.
     harm: Callable[[Sample, Sequence[int], Any, float], Harm | str]
     # "followed" to the end of the domain, as the model can go to infinity too; all "far" out, at
@@ -84,6 +85,8 @@ class Yardsticks:
     efficient: bool = False  # whether the plain fit has the least error on normal data
     median_bound: bool = True  # whether the median's bias on normal data bounds `error` below
     has_error: bool = True  # whether there is a truth to measure an error from
+    # Gives independent normal columns the structure that the task is to find.
+    shaped: Callable[[Array], Array] = lambda X: X
     harm: str = "carries the fit away"  # what breaking it means
 
 

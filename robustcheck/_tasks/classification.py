@@ -64,6 +64,7 @@ DEFINED = (
         _frame=LinearFrame,
         _reference_fit=_trimmed,
         _yardsticks=Yardsticks(
+            harm="takes its error halfway to a coin's",
             error=_error,
             error_words="share of the clean rows that are misclassified",
             naive="least squares",

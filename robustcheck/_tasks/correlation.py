@@ -44,8 +44,10 @@ def _by_two_columns(fit: Any, X: Array, **keywords: Any) -> Array:
     matrix = np.eye(X.shape[1])
     for i, j in zip(*np.triu_indices(len(matrix), 1), strict=True):
         pair = X[:, i : j + 1 : j - i]  # a view, so that a change to it is noticed
-        entry = np.asarray(_unpacked(fit(pair, **keywords), pair), float)[0, 1]
-        matrix[i, j] = matrix[j, i] = entry
+        answer = np.asarray(_unpacked(fit(pair, **keywords), pair), float)
+        if answer.shape != (2, 2):
+            return answer  # for the contract to say what is wrong
+        matrix[i, j] = matrix[j, i] = answer[0, 1]
     return matrix
 
 
@@ -134,6 +136,7 @@ DEFINED = (
         _defined=lambda sample: bool(np.ptp(sample.X[masses(sample) > 0], axis=0).all()),
         _breaking=Breaking(
             attacks="sign",
+            corruption="discordant rows",
             suits=_is_on_a_line,
             harm=_turned_sign,
             outliers="anywhere",
@@ -150,9 +153,9 @@ DEFINED = (
             error_words="difference from Pearson's correlation of the clean rows",
             naive="Pearson's correlation",
             reference="quadrant correlation",
-            harm="turns the sign",
+            shaped=lambda X: X + 0.5 * X.sum(axis=1, keepdims=True),
+            harm="turns the sign, where the clean rows lie on a line",
         ),
-        _library_kind="correlation",
         _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale"), rc.Invariant("order")',
     ),
 )

@@ -24,6 +24,12 @@ from robustcheck._tasks.normal import (
     unit_rows,
 )
 
+_READING = """\
+answer = getattr(answer, "location_", getattr(answer, "center_", answer))
+if isinstance(answer, tuple) and np.size(answer[0]) == X.shape[1]:
+    answer = answer[0]
+return np.array(answer, float).reshape(X.shape[1])"""
+
 
 def _unpacked(answer: Any, X: Array) -> Any:
     # Libraries put the location first: (location, scale), or (mean, median, deviation).
@@ -119,7 +125,7 @@ DEFINED = (
             reference="spectral filter",
             efficient=True,
         ),
-        _reading='return np.array(getattr(answer, "location_", answer), float).reshape(X.shape[1])',
+        _reading=_READING,
         _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale")',
     ),
 )

@@ -19,8 +19,10 @@ from robustcheck._tasks.base import Breaking, Harm, Task, Transform, Yardsticks
 def _unpacked(answer: Any, X: Array) -> Any:
     if hasattr(answer, "covariance_") and not hasattr(answer, "scale_"):
         return np.sqrt(np.diag(answer.covariance_))
+    # MinMaxScaler's `scale_` is the factor that it multiplies by, so its range comes first.
+    answer = attribute(answer, "data_range_", "scale_", "scale", "statistic")
     # Libraries put the scale last: (location, scale), or (mean, median, deviation).
-    return one_of_several(attribute(answer, "scale_", "scale", "statistic"), X.shape[1], -1)
+    return one_of_several(answer, X.shape[1], -1)
 
 
 def _by_column(fit: Any, X: Array, **keywords: Any) -> Any:
@@ -104,6 +106,7 @@ DEFINED = (
         _changes=("shift", "scale"),
         _breaking=Breaking(
             attacks="implosion",
+            corruption="tied values",
             suits=lambda clean: bool(_least_gaps(clean).all()),
             harm=_implosion,
             outliers="followed",
@@ -121,6 +124,7 @@ DEFINED = (
             error_words="relative error against the clean standard deviation, up or down",
             naive="standard deviation",
             reference="median absolute deviation",
+            harm="carries the scale away, or makes it implode",
             efficient=True,
             median_bound=False,
         ),

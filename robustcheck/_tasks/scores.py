@@ -105,7 +105,9 @@ DEFINED = (
         transformed=unmoved,
         _general=True,
         _by_row="always",
-        _breaking=Breaking(attacks="masking", harm=_masking, outliers="far"),
+        _breaking=Breaking(
+            attacks="masking", corruption="masking rows", harm=_masking, outliers="far"
+        ),
         _manners=Manners(
             unpacked=_unpacked,
             size=lambda rows, dim: rows,
@@ -113,8 +115,8 @@ DEFINED = (
         ),
         _reference_fit=_from_the_median,
         _yardsticks=Yardsticks(
-            naive="distance from the mean",
-            reference="distance from the median",
+            naive="z-scores",
+            reference="robust z-scores",
             harm="hides a far outlier among the clean rows",
             has_error=False,
         ),

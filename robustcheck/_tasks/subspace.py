@@ -96,6 +96,11 @@ def _flat(rng: np.random.Generator, rows: int, dim: int, asked: bool) -> Array:
     return table
 
 
+def _stretched(X: Array) -> Array:
+    """Give the components three times the spread of the other columns."""
+    return X * np.where(np.arange(X.shape[1]) < components(X.shape[1]), 3, 1)
+
+
 def _own_axes(clean: Sample) -> Array | None:
     """Return the one or two axes along which the rows lie, with equal spread and little noise."""
     _, sizes, axes = np.linalg.svd(clean.X - clean.X.mean(axis=0), full_matrices=False)
@@ -139,6 +144,7 @@ DEFINED = (
         _as_answer=_basis,
         _breaking=Breaking(
             attacks="turn",
+            corruption="rows across it",
             suits=lambda clean: _own_axes(clean) is not None,
             harm=_turn,
             outliers="anywhere",
@@ -149,7 +155,8 @@ DEFINED = (
             error_words="sine of the angle to the principal components of the clean rows",
             naive="principal components",
             reference="spherical components",
-            harm="turns the subspace by over 45 degrees",
+            shaped=_stretched,
+            harm="turns it by over 45 degrees, where the clean rows lie in it",
         ),
         _library_kind="decomposition",
         _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale", "rotation")',

@@ -15,6 +15,7 @@ import numpy as np
 from robustcheck._adapters import for_statsmodels, for_torch
 from robustcheck._adapters.answers import Reading
 from robustcheck._adapters.calling import Calling, call
+from robustcheck._adapters.manners import Adapted
 from robustcheck._adapters.probing import NoOracle
 from robustcheck._arguments import InvalidArgument
 from robustcheck._engine.worker.reach import reachable
@@ -36,6 +37,7 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     seconds: float = field(default=0.0, compare=False)  # of CPU, in the estimator itself
     unread: Array | None = None  # the part of a bad answer that is not finite
+    manner: int = field(default=0, compare=False)  # which of its possible ones it was called in
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,8 @@ class Fitter:
         outcome = failure or self._read(answer, data)
         pairs = zip((*data, *keywords.values()), (*given, *passed.values()), strict=True)
         touched = not all(a is b or np.array_equal(a, b) for a, b in pairs)
-        return replace(outcome, touched=touched, warnings=warned, seconds=seconds)
+        manner = self._fit.choice if isinstance(self._fit, Adapted) else 0
+        return replace(outcome, touched=touched, warnings=warned, seconds=seconds, manner=manner)
 
     def _read(self, answer: Any, data: tuple[Array, ...]) -> Outcome:
         try:

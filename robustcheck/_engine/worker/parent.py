@@ -63,7 +63,7 @@ class Worker:
         """
         if self._on_trial:
             # On the smallest cases a tree is a constant and a nearest-neighbour rule raises.
-            trial = self._run(_ordinary_case(self.subject))
+            trial = self._run(ordinary_case(self.subject))
             if trial.fault == "InvalidParameterError":  # scikit-learn checks them only in `fit`
                 raise InvalidArgument(f"{self.subject.name} is set up wrongly: {trial.message}")
             self._on_trial = False
@@ -114,9 +114,9 @@ class Worker:
         outcome = self._isolation.run(self._request(case))
         if outcome.fault == "no oracle":
             raise InvalidArgument(
-                f"{self.subject.name} cannot be audited: {outcome.message}. The checks need a "
-                "location, a covariance or a linear model of the columns as given; if it has "
-                "one, pass a function that returns it."
+                f"{self.subject.name} cannot be audited: {outcome.message}. The checks need an "
+                f"answer to task={self.subject.task!r}, of the columns as given; if it has one, "
+                "pass a function that returns it."
             )
         return outcome
 
@@ -128,7 +128,7 @@ def job_of(subject: Subject) -> Job:
     return Job(subject.fit, calling_of(subject), reading)
 
 
-def _ordinary_case(subject: Subject) -> Case:
+def ordinary_case(subject: Subject) -> Case:
     """Return benign data with a bend in it, which a model that is not linear will follow."""
     domain, rng = subject.domain, np.random.default_rng(0)
     rows = max(domain.min_rows, min(48, domain.max_rows or 48))

@@ -1,17 +1,19 @@
 """The function `fit_once` of a stand-alone script, which calls a subject as the worker does."""
 
 import sys
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 from robustcheck._adapters import for_statsmodels
-from robustcheck._adapters.calling import is_estimator
+from robustcheck._adapters.calling import COMPONENTS, is_estimator
 from robustcheck._arguments import kept
 from robustcheck._cases.case import Case, arguments, is_weighted
 from robustcheck._engine.worker.parent import job_of
 from robustcheck._formats.python_source import Source, literal
+from robustcheck._registry import is_foreign
 from robustcheck._report.saving import from_here
+from robustcheck._report.script import readers
+from robustcheck._report.script.formulas import function
 from robustcheck._subjects.domain import excused
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.subject import (
@@ -71,14 +73,9 @@ def ask_program(command, cwd, X, y=None, **told):
     for key, kind in [("refusal", ValueError), ("error", RuntimeError)]:
         if key in reply:
             raise kind(reply[key])
-    keys = ("location", "covariance", "coef", "intercept")
+    keys = ("location", "covariance", "coef", "intercept", "value")
     parts = tuple(np.array(reply[key], float) for key in sorted(reply, key=keys.index))
     return parts if len(parts) > 1 else parts[0]"""
-
-
-def function(signature: str, lines: Sequence[str]) -> str:
-    """Return the definition of a function."""
-    return f"def {signature}:\n" + textwrap.indent("\n".join(lines), "    ")
 
 
 def fit_once(
@@ -96,9 +93,12 @@ def fit_once(
         cast = ".float()" if subject.precision == "float32" else ""
         given = [f"torch.from_numpy({each}){cast}" for each in given]
         told |= {k: f"torch.from_numpy({v}){cast}" for k, v in told.items() if k == "sample_weight"}
-    given += [f"{name}={value}" for name, value in told.items()]
+    settings = sorted(told.keys() & COMPONENTS) if is_estimator(subject.fit) else []
+    given += [f"{name}={value}" for name, value in told.items() if name not in settings]
     run = "estimator.fit" if is_estimator(subject.fit) else "estimator"
     lines.append(f"estimator = {_estimator(source, subject)}")
+    lines += [f"estimator.{name} = {told[name]}" for name in settings]
+    lines += readers.adapting(source, subject)
     if refit:
         other = ", ".join(given).replace("X.copy()", "3 * X[::-1] + X.std()", 1)
         lines += [
@@ -173,6 +173,8 @@ def _reading(source: Source, subject: Subject, names: Sequence[str]) -> str:
         lines = task._reading
     elif task._robust:
         lines = (_RESULTS if "statsmodels" in sys.modules else "") + _ANY_LINEAR
+    elif not is_foreign(task.name):
+        lines = readers.reading(source, subject)
     else:
         read = source.or_gap(lambda: source.expression(task.read_answer), "the task's read_answer")
         settings = ", ".join(source.keywords(vars(job_of(subject).reading)))

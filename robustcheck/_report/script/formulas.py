@@ -3,7 +3,8 @@
 import ast
 import dataclasses
 import inspect
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
@@ -70,6 +71,11 @@ class Formulas:
         if isinstance(value, list | tuple):
             return f"[{', '.join(map(self._value, value))}]"
         return literal(float(value) if isinstance(value, Fraction) else value)
+
+
+def function(signature: str, lines: Sequence[str]) -> str:
+    """Return the definition of a function."""
+    return f"def {signature}:\n" + textwrap.indent("\n".join(lines), "    ")
 
 
 def _bare(function: FunctionType) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-InvalidArgument = ValueError
+InvalidArgument = NoOracle = ValueError
 
 
 def Sample(X: Any, y: Any = None, weights: Any = None) -> Any:
@@ -37,6 +37,10 @@ def as_answer(model: Any) -> Any:
 
 def objective_of(objective: Any, sample: Any, model: Any) -> Any:
     return np.asarray(objective(sample, as_answer(model))).item()
+
+
+def finite_array(name: str, values: Any) -> Any:
+    return np.ma.filled(np.ma.array(values, float), np.nan)
 
 
 def rounded(values: Any) -> Any:

@@ -27,8 +27,8 @@ from robustcheck._losses.model import Model, Moments
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses
 from robustcheck._report.saving import added_folders
-from robustcheck._report.script.calls import fit_once, function
-from robustcheck._report.script.formulas import SHARED, Formulas
+from robustcheck._report.script.calls import fit_once
+from robustcheck._report.script.formulas import SHARED, Formulas, function
 from robustcheck._subjects.claim import CHECKS
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.subject import Subject, calling_of
@@ -82,7 +82,7 @@ def script_for(example: Counterexample, subject: Subject) -> str:
     case = check._completed(case, context)
     further = check._further(case, context) if example.kind not in COSTLY else []
     fits = [each for each in (*check._fits(case, context), *further) if isinstance(each, Case)]
-    source = Source({"np": np} | dict.fromkeys([*_OWN_NAMES, "estimator", *SHARED]))
+    source = Source({"np": np} | dict.fromkeys([*_OWN_NAMES, "estimator", "adapted", *SHARED]))
     source.folders += added_folders()
     source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
     tolerated = check._tolerated(case, context)

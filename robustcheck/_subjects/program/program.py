@@ -83,6 +83,7 @@ class Program:
         kind = inspect.Parameter
         data = [kind(name, kind.POSITIONAL_OR_KEYWORD, default=None) for name in ("X", "y")]
         told = [name for name in KEYWORDS if self.weights or name != "sample_weight"]
+        told.append("components")
         return inspect.Signature(
             data + [kind(name, kind.KEYWORD_ONLY, default=None) for name in told]
         )
@@ -107,7 +108,7 @@ class Program:
             session = None
         session = session or _Session(self.command, self.cwd)
         try:
-            return session.fit(data | keywords, sample.dim)
+            return session.fit(data | keywords, answer_limit(sample.dim, sample.rows))
         finally:
             if session.stop.alive:
                 vars(self)["_session"] = session
@@ -127,11 +128,11 @@ class _Session:
         self._requests, self.owner = 0, os.getpid()
         self.stop = weakref.finalize(self, self._child.stop)
 
-    def fit(self, fields: Mapping[str, Any], dim: int) -> Any:
+    def fit(self, fields: Mapping[str, Any], most_bytes: int) -> Any:
         self._requests += 1
         request = write_request(self._requests, fields)
         try:
-            return read_reply(self._child.ask(request, answer_limit(dim)), self._requests)
+            return read_reply(self._child.ask(request, most_bytes), self._requests)
         except (ProgramCrash, ProtocolError) as error:
             self.stop()
             raise type(error)(f"{error}{self._child.last_words()}") from None

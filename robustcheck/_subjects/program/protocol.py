@@ -17,6 +17,7 @@ _MODELS = (
     {"location": 1, "covariance": 2},
     {"coef": 1},
     {"coef": 1, "intercept": 1},
+    {"value": 2},
 )
 
 
@@ -37,9 +38,9 @@ def one_line(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text[:200]).strip()
 
 
-def answer_limit(dim: int) -> int:
-    """Return the most bytes in an answer: ample for a message, or for a covariance matrix."""
-    return 2**20 + 64 * dim**2
+def answer_limit(dim: int, rows: int = 0) -> int:
+    """Return the most bytes in an answer: ample for a message, a covariance or a whole table."""
+    return 2**20 + 64 * dim * max(dim, rows)
 
 
 def write_request(number: int, fields: Mapping[str, Any]) -> bytes:
@@ -94,7 +95,7 @@ def read_reply(line: bytes, number: int) -> Array | tuple[Array, ...]:
             return (first, *rest) if rest else first
     raise ProtocolError(
         f"the answer has the keys {show(list(reply))[:60]}, not coef (and intercept), "
-        "location (and covariance), refusal or error"
+        "location (and covariance), value, refusal or error"
     )
 
 
