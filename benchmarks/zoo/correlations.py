@@ -73,6 +73,8 @@ FAULTY = [
     faulty("spearman-ties-by-position", "Tied values get their ranks from the order of the rows.",
            lambda x, y: spearman(x, y, ties="ordinal"), rc.Invariant("order")),
     faulty("correlation-not-centred", "It is the cosine of the raw columns.", cosine, UNITS),
+    faulty("concordance", "It divides by the mean variance, so it needs equal units.",
+           lambda x, y: pearson(x, y) * 2 / (x.std() / y.std() + y.std() / x.std()), UNITS),
     faulty("correlation-with-jitter", "A guard of 1e-8 is large in small units.",
            lambda x, y: pearson(x, y) / (1 + 1e-8 / x.std() / y.std()), UNITS),
     faulty("sum-and-difference", "It can exceed 1.", sum_and_difference),

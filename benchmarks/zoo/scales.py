@@ -64,6 +64,8 @@ FAULTY = [
            lambda x: median_deviation(x, centre=np.zeros_like), UNITS),
     faulty("mad-with-a-floor", "A floor of 1e-6 is large in small units.",
            lambda x: max(median_deviation(x), 1e-6), UNITS),
+    faulty("upper-half-only", "It measures from the median to one quartile.",
+           lambda x: np.quantile(x, 0.75) - np.median(x), UNITS),
     faulty("mad-squared", "It is a variance.", lambda x: median_deviation(x) ** 2, UNITS),
     faulty("quartile-range-25-percent", "A quarter of the rows reaches the upper quartile.",
            quartile_range, rc.Breakdown(0.25)),

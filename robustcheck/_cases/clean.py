@@ -90,7 +90,7 @@ def wide_shape(
 ) -> tuple[int, int]:
     """Return about that many columns, with rows enough for them or else with fewer than them."""
     domain = setting.domain
-    dim = min(columns, domain.max_dim or columns)
+    dim = int(min(columns, domain.max_dim or columns, setting.task._columns[1]))
     if domain.max_rows and not few_rows:
         dim = min(dim, domain.max_rows // 2 - 2)
     dim = max(dim, domain.min_dim)

@@ -60,7 +60,7 @@ def transform(case: Case) -> Transform:
             same, amount * signs, raised=amount / 4 if case.task.labels == "real" else 0
         )
     if change == "scale":
-        return Transform(amount * same, still, stretch=amount)
+        return Transform(amount * same * np.resize(case.task._factors, dim), still, stretch=amount)
     if change == "rotation":
         return Transform(_rotation(dim, amount), still)
     if change == "affine":
@@ -86,6 +86,14 @@ def row_order(case: Case) -> Array:
     return np.argsort(keys[int(change_of(case)[1]) % len(keys)], kind="stable")
 
 
+def row_places(case: Case) -> list[int] | None:
+    """Return where each row of the unchanged case is in the changed one, if that is elsewhere."""
+    rows, change = np.arange(case.sample.rows), change_of(case)[0]
+    if change == "weights":
+        return list(map(int, np.repeat(rows, masses(case.sample).astype(int))))
+    return list(map(int, row_order(case).argsort())) if change == "order" else None
+
+
 def changed(case: Case) -> Case:
     """Return the case after its change."""
     change, amount = change_of(case)
@@ -108,7 +116,7 @@ def unchanged(case: Case) -> Case:
     sample = case.sample
     if change_of(case)[0] != "weights":
         return case
-    rows = np.repeat(np.arange(sample.rows), masses(sample).astype(int))
+    rows = row_places(case)
     repeated = Sample(sample.X[rows], None if sample.y is None else sample.y[rows])
     return replace(case, clean=repeated, sample=repeated)
 
@@ -118,7 +126,8 @@ def describe_change(case: Case) -> str:
     change, amount = change_of(case)
     return {
         "shift": f"after a shift by {amount:g}",
-        "scale": f"after scaling by {amount:g}",
+        "scale": "after scaling by "
+        + " and ".join(f"{amount * factor:g}" for factor in case.task._factors),
         "rotation": f"after a rotation by {amount:g} radians",
         "affine": "after an affine map",
         "reflection": "after a change of sign in "

@@ -28,6 +28,7 @@ from robustcheck._claims.changes import (
     change_of,
     changed,
     describe_change,
+    row_places,
     transform,
     unchanged,
 )
@@ -43,7 +44,7 @@ from robustcheck._losses.labels import measured_columns
 from robustcheck._measures.arithmetic import Array, Lift, Number, rms, rounded
 from robustcheck._measures.sample import Sample, points, with_points
 from robustcheck._subjects.claim import Claim
-from robustcheck._tasks.base import Transform, member, unit_of
+from robustcheck._tasks.base import Task, Transform, member, unit_of
 
 _WOBBLE = 2.0**-13
 # In standard deviations. Iterative fits stop at different places, and this leaves them room.
@@ -80,6 +81,12 @@ class Equivariant(SymmetryClaim):
     needs = ("move", "transformed")
     _known = MAPS
 
+    def _lacking(self, task: Task) -> str:
+        known = task._changes or MAPS
+        if unknown := [change for change in self.changes if change not in known]:
+            return f"has a rule for {' and '.join(map(repr, known))}, but none for {unknown[0]!r}"
+        return super()._lacking(task)
+
 
 class Invariant(SymmetryClaim):
     """The fit is the same, within `tolerance` standard deviations, under each of these changes.
@@ -88,6 +95,8 @@ class Invariant(SymmetryClaim):
     - "dtype": the same values come as integers or as float32.
     - "weights": a weight equals repeating or dropping the row.
     - "refit": the same object or function has just been fitted to other data.
+
+    In an answer with an entry for each row, the entries go with their rows.
     """
 
     name = "invariant"
@@ -136,7 +145,8 @@ def _wobbled(case: Case, context: Context) -> tuple[list[Case], list[Case]]:
     if change_of(case)[0] == "dtype":  # whole numbers cannot wobble
         return [], [copy(size) for _ in range(4)]
     paired = [copy(np.minimum(size, gaps / 5)) for _ in range(2)]
-    return paired, [copy(size) for _ in range(0 if gaps.all() else 8)]
+    settled = gaps.all() or (change_of(case)[0] == "order" and case.task._settled_on_ties)
+    return paired, [copy(size) for _ in range(0 if settled else 8)]
 
 
 def _further(case: Case, context: Context) -> list[Case]:
@@ -159,6 +169,25 @@ def _apart(
 ) -> Number:
     # `follow` gives what the fit to the original data should become.
     return distance(follow(original, lift=lift), got, lift=lift)
+
+
+def _apart_by_row(
+    distance: Callable[..., Number], places: list[int], got: Any, original: Any, lift: Lift
+) -> Number:
+    return distance(original, got[places], lift=lift)
+
+
+def _places(case: Case, got: Any, original: Any) -> list[int] | None:
+    """Return where `got` has the entry of each original row, if the answers have such entries."""
+    task, places = case.task, row_places(case)
+    if task._by_row == "never" or places is None:
+        return None
+    if (len(got), len(original)) != (case.sample.rows, len(places)):
+        return None
+    # An answer of no known kind may be that long and still belong to no row, as sorted values do.
+    move = partial(member(task.move), case.clean, original)
+    by_row = task._by_row == "always" or move(got[places], rounded) < move(got, rounded)
+    return places if by_row else None
 
 
 def _same(model: Any, lift: Lift) -> Any:
@@ -190,10 +219,14 @@ def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
         size = max(1, rms(task._profile(clean, follow(original, lift=rounded), rounded)))
     rounding = context.rounding(_offset(case), operations=16 + clean.rows)
     room, ties = (context.claim.tolerance + rounding) * size, False
+    formula = partial(_apart, distance, follow, got, original)
+    if places := _places(case, got, original):
+        formula, got = partial(_apart_by_row, distance, places, got, original), got[places]
     pairs = [(case, got, original)]
     if len(models) > 2:
         paired, untied = _wobbled(case, context)
-        pairs += zip(paired, models[2::2], models[3::2], strict=False)
+        after = [model[places] if places else model for model in models[2::2][: len(paired)]]
+        pairs += zip(paired, after, models[3::2], strict=False)
         between = partial(distance, lift=rounded)
         groups = [
             [follow(model, lift=rounded) for model in group]
@@ -205,7 +238,7 @@ def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
     comparison = compared(
         context,
         "difference in standard deviations",
-        partial(_apart, distance, follow, got, original),
+        formula,
         room,
         f"{describe_change(case)} it gave {task.describe(got)}, "
         f"not {task.describe(expected(original))}",

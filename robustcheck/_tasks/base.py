@@ -149,6 +149,8 @@ class Task:
     _components: Callable[[int], int] | None = None  # how many to ask for, of so many columns
     _by_row: Literal["never", "maybe", "always"] = "never"  # whether each row has an entry
     _changes: tuple[str, ...] | None = None  # those that `transformed` knows, if not all
+    _factors: tuple[float, ...] = (1,)  # under "scale", each column in turn gets one of these too
+    _settled_on_ties: bool = False  # whether it is a fault to break ties by the order of the rows
     _breaks: bool = True  # whether anything counts as its breakdown
     _breaking: Breaking | None = None
     _manners: Manners | None = None

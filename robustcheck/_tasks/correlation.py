@@ -131,6 +131,8 @@ DEFINED = (
         move=_move,
         transformed=unmoved,
         _changes=("shift", "scale"),
+        _settled_on_ties=True,
+        _factors=(1, 8),
         # The pairs grow with the square of the columns, and each may be a call of its own.
         _columns=(2, 4),
         _defined=lambda sample: bool(np.ptp(sample.X[masses(sample) > 0], axis=0).all()),

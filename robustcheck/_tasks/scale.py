@@ -104,6 +104,7 @@ DEFINED = (
         move=_move,
         transformed=_transformed,
         _changes=("shift", "scale"),
+        _factors=(-1,),
         _breaking=Breaking(
             attacks="implosion",
             corruption="tied values",

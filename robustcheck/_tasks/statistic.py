@@ -50,6 +50,7 @@ DEFINED = (
         plain_fit=None,
         move=_move,
         _breaks=False,
+        _settled_on_ties=True,
         _by_row="maybe",
         _manners=Manners(unpacked=_unpacked, axis=True, by_column=_by_column, columns_first=True),
         _yardsticks=Yardsticks(has_error=False),

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.stats import rankdata
 from sklearn.decomposition import PCA
 
 import robustcheck as rc
@@ -22,6 +23,7 @@ from tests.scripts import as_library, imported, status
 SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", "2")))
 SMALL = rc.Domain(max_rows=40, max_dim=3)
 QUARTER, CELLS = rc.Breakdown(0.25), rc.Breakdown(0.25, where="cells")
+UNIT, ORDER = rc.Equivariant("scale"), rc.Invariant("order")
 
 
 def checked(fit, task, claim, seed=0, domain=SMALL):
@@ -39,6 +41,18 @@ def of_a_third(x):
     return scales.qn(x, half=lambda rows: rows // 3 + 1)
 
 
+def ties_by_position(x, y):
+    return correlations.spearman(x, y, ties="ordinal")
+
+
+def weighted_gaps(X, sample_weight):
+    return np.abs(X - np.average(X, 0, sample_weight)).sum(axis=1)
+
+
+def unweighted_gaps(X, sample_weight):
+    return weighted_gaps(X, None)
+
+
 # The task, the claim, a fit that holds, and a near miss.
 PAIRS = {
     "explosion": ("scale", QUARTER, scales.along_axis, scales.quartile_range),
@@ -47,6 +61,11 @@ PAIRS = {
     "turn": ("subspace", rc.Breakdown(0.05), subspaces.pairwise_signs, subspaces.refitted),
     "masking": ("scores", QUARTER, detectors.largest_z, detectors.mahalanobis),
     "cells": ("mean", CELLS, np.median, nearest_rows),
+    "sign of the unit": ("scale", UNIT, scales.qn, lambda x: x.max() - np.median(x)),
+    "tied ranks": ("correlation", ORDER, correlations.spearman, ties_by_position),
+    "scores by row": ("scores", ORDER, detectors.neighbour, lambda X: np.sort(X[:, 0])),
+    "entries by row": ("statistic", ORDER, summaries.winsorize, lambda x: rankdata(x, "ordinal")),
+    "weighted scores": ("scores", rc.Invariant("weights"), weighted_gaps, unweighted_gaps),
     "own bound": (
         "statistic",
         rc.ErrorBound(0.2, summaries.within_the_range),
@@ -62,6 +81,25 @@ def test_the_right_one_holds_and_the_near_miss_fails(name, seed):
     task, claim, right, wrong = PAIRS[name]
     assert checked(right, task, claim, seed).verdict == "passed"
     assert checked(wrong, task, claim, seed).counterexample.kind == "violation"
+
+
+def test_sorted_values_belong_to_no_row():
+    assert checked(lambda x: np.sort(x), "statistic", ORDER).verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("task", "claim", "reason"),
+    [
+        ("scale", rc.Equivariant("rotation"), "'shift' and 'scale', but none for 'rotation'"),
+        ("subspace", rc.Equivariant("affine"), "none for 'affine'"),
+        ("statistic", rc.Equivariant("shift"), "no rule for how a model follows the data"),
+        ("statistic", QUARTER, "bound your own error with ErrorBound"),
+        ("scores", rc.RobustERM(), "no robust loss"),
+    ],
+)
+def test_a_claim_that_does_not_fit_the_task_is_refused(task, claim, reason):
+    with pytest.raises(rc.InvalidArgument, match=reason):
+        rc.Subject(np.std, task=task, claims=[claim])
 
 
 def test_cells_are_counted_in_each_column_and_survive_a_file(tmp_path):
