@@ -2,10 +2,12 @@
 
 import contextlib
 import difflib
+import inspect
 import math
 import numbers
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 
@@ -17,6 +19,15 @@ class InvalidArgument(ValueError):
 def show(value: object) -> str:
     """Return a repr that is short enough for an error message."""
     return reprlib.Repr().repr(value) if not isinstance(value, str) else repr(value[:200])
+
+
+def signature_of(function: Callable[..., object]) -> inspect.Signature:
+    """Return the signature, even if its annotations name what only a type checker imports."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
 
 
 def count(number: int, noun: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck._adapters import for_statsmodels, for_torch
+from robustcheck._adapters import for_sklearn, for_statsmodels, for_torch
 from robustcheck._adapters.for_torch import as_arrays
 from robustcheck._adapters.probing import NoOracle, Scores, departure, probe, trial_points
+from robustcheck._adapters.thresholds import as_predicted
 from robustcheck._arguments import InvalidArgument
 from robustcheck._losses.model import Model, as_model
 from robustcheck._measures.arithmetic import Array, rounded
@@ -44,12 +45,26 @@ def read_linear(answer: Any, X: Array, subject: Reading, *, classes: bool) -> Mo
 
 
 def _linear(answer: Any, X: Array, classes: bool, precision: str, tensors: bool) -> Model:
-    dim, name = X.shape[1], type(answer).__name__
+    dim = X.shape[1]
     if for_statsmodels.is_results(answer):
         return for_statsmodels.read_results(answer, X, classes)
     if for_torch.is_module(answer) and type(answer) is for_torch.loaded().nn.Linear:
         return as_model(for_torch.linear_parts(answer, classes), dim, labelled=True)
-    final = _final_model(answer)
+    if for_sklearn.predicts_by_coef(answer):
+        return _from_attributes(answer, dim)
+    model = _by_scores(answer, X, classes, precision, tensors)
+    if classes and hasattr(answer, "predict"):
+        labels, scores = (
+            _as_scores(getattr(answer, name, None), classes, tensors)
+            for name in ("predict", "decision_function")
+        )
+        if labels:
+            return as_predicted(model, labels, scores, X, precision)
+    return model
+
+
+def _by_scores(answer: Any, X: Array, classes: bool, precision: str, tensors: bool) -> Model:
+    dim, name, final = X.shape[1], type(answer).__name__, _final_model(answer)
     scores = _scores(answer, classes, tensors, labels_too=not hasattr(final, "coef_"))
     # A linear kernel is scored through sums that cancel, so its coef_ is the more accurate.
     if hasattr(final, "coef_") and (scores is None or getattr(final, "kernel", "") == "linear"):
@@ -93,6 +108,10 @@ def _scores(answer: Any, classes: bool, tensors: bool, *, labels_too: bool) -> S
     """Return the answer's own way to score rows. A classifier's `predict` is the last resort."""
     names = ["decision_function", "predict"][: 1 + labels_too] if classes else ["predict"]
     method = next((getattr(answer, name) for name in names if hasattr(answer, name)), answer)
+    return _as_scores(method, classes, tensors)
+
+
+def _as_scores(method: Any, classes: bool, tensors: bool) -> Scores | None:
     if for_torch.is_module(method):
         method, tensors = for_torch.forward(method), False
     if not callable(method):

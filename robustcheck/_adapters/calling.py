@@ -3,17 +3,16 @@
 import contextlib
 import copy
 import functools
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from robustcheck._adapters import for_statsmodels
+from robustcheck._adapters import for_sklearn, for_statsmodels
 from robustcheck._adapters.answers import Reading
 from robustcheck._adapters.manners import Adapted, stand_in
-from robustcheck._arguments import InvalidArgument, show
+from robustcheck._arguments import InvalidArgument, show, signature_of
 from robustcheck._measures.arithmetic import Array
 
 KEYWORDS = (
@@ -54,7 +53,7 @@ def named_keywords(fit: Any, calling: Calling, task: str) -> frozenset[str]:
         for_statsmodels.settings(fit)  # refuses a misspelt one
         return frozenset()
     if is_estimator(fit):
-        named = {"sample_weight"}.intersection(inspect.signature(fit.fit).parameters)
+        named = {"sample_weight"} if for_sklearn.weight_names(fit) else set()
         settings = {name for name in COMPONENTS if name in calling.keywords and hasattr(fit, name)}
         return frozenset(named | settings)
     if not callable(fit):
@@ -66,7 +65,7 @@ def named_keywords(fit: Any, calling: Calling, task: str) -> frozenset[str]:
 
 def _named(fit: Any, task: str, data: tuple[str, ...], offered: tuple[str, ...]) -> frozenset[str]:
     try:
-        signature = inspect.signature(fit)
+        signature = signature_of(fit)
     except ValueError:  # some compiled functions have none
         return frozenset()
     except TypeError:
@@ -92,7 +91,7 @@ def overridden_defaults(fit: Any, keywords: frozenset[str]) -> dict[str, float]:
     Their author may have meant something else by the name, such as the radius of a clipping.
     """
     budgets = sorted(keywords - {"norm", "seed", "sample_weight", *COMPONENTS})
-    defaults = {name: inspect.signature(fit).parameters[name].default for name in budgets}
+    defaults = {name: signature_of(fit).parameters[name].default for name in budgets}
     return {name: each for name, each in defaults.items() if isinstance(each, int | float) and each}
 
 
@@ -115,6 +114,8 @@ def call(
         for name in keywords.keys() & COMPONENTS:
             setattr(estimator, name, keywords[name])
         keywords = {k: v for k, v in keywords.items() if k not in COMPONENTS and np.any(v != 1)}
+        if (weights := keywords.pop("sample_weight", None)) is not None:
+            keywords |= dict.fromkeys(for_sklearn.weight_names(estimator), weights)
     if refit:
         with contextlib.suppress(ValueError):
             run(3 * data[0][::-1] + data[0].std(), *(y.copy() for y in data[1:]), **keywords)
@@ -141,9 +142,7 @@ def library_kind(fit: Any) -> str | None:
     if isinstance(fit, type) and is_estimator(fit):
         with contextlib.suppress(TypeError):  # it needs arguments
             fit = fit()
-    kind = getattr(fit, "_estimator_type", None)  # all there was before scikit-learn 1.6
-    if hasattr(fit, "__sklearn_tags__") and not isinstance(fit, type):
-        kind = fit.__sklearn_tags__().estimator_type
+    kind = for_sklearn.kind_of(fit)
     if kind in (None, "transformer") and is_estimator(fit) and hasattr(fit, "transform"):
         if type(fit).__name__.endswith("Scaler"):
             return "scaler"

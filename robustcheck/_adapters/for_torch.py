@@ -1,6 +1,5 @@
 """torch: tensors in and out, and modules as answers."""
 
-import inspect
 import re
 import sys
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from robustcheck._arguments import signature_of
 from robustcheck._measures.arithmetic import Array
 
 
@@ -19,13 +19,11 @@ def loaded() -> Any:
 def wants_tensors(fit: Any) -> bool:
     """Return whether the first parameter of `fit` is annotated as a torch.Tensor."""
     try:
-        first = next(
-            iter(inspect.signature(fit.forward if is_module(fit) else fit).parameters.values())
-        )
+        first = next(iter(signature_of(fit.forward if is_module(fit) else fit).parameters.values()))
     except (TypeError, ValueError, StopIteration):
         return False
     # Annotations may be strings, which name whatever the function's module imported.
-    text = str(first.annotation)
+    text = str(getattr(first.annotation, "__forward_arg__", first.annotation))
     return bool(re.search(r"\btorch\.Tensor\b", text) or (text == "Tensor" and loaded()))
 
 

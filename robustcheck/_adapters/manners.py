@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from robustcheck._arguments import signature_of
 from robustcheck._measures.arithmetic import Array
 
 Manner: TypeAlias = Callable[..., Any]
@@ -50,7 +51,7 @@ class Manners:
 
 def _free_parameters(fit: Any) -> dict[str, inspect.Parameter]:
     try:
-        parameters = inspect.signature(fit).parameters
+        parameters = signature_of(fit).parameters
     except (TypeError, ValueError):  # some compiled functions have no signature
         return {}
     bound = fit.keywords if isinstance(fit, functools.partial) else {}

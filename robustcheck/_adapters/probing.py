@@ -48,17 +48,24 @@ def trial_points(X: Array) -> Array:
     return np.vstack([rows, centre + reach * widths * rng.normal(size=(len(reach), X.shape[1]))])
 
 
-def departure(model: Model, at: Array, values: Array, X: Array, precision: str) -> float:
-    """Return the largest gap between `values` and the model's scores, or 0 if it is rounding.
+def forgiven(model: Model, at: Array, X: Array, *, single: bool) -> Array:
+    """Return how far rounding may move the score of each row of `at`: inf where terms overflow.
 
     Half the digits are forgiven, since a pipeline or an ensemble cancels terms that we never see.
     Those can be as large as anything in the training rows `X`.
     """
-    single = precision == "float32" or np.array_equal(values.astype(np.float32), values)
     limits = np.finfo(np.float32 if single else np.float64)
-    offset = model.intercept or 0.0
-    sizes = (np.abs(at) + np.abs(X).max(axis=0)) @ np.abs(model.coef) + abs(offset)
-    gaps = np.abs(at @ model.coef + offset - values)
-    # Where the terms overflow, nothing can be told.
-    wrong = ~(gaps <= np.sqrt(limits.eps) * sizes + limits.tiny) & (sizes < limits.max)
-    return float(gaps[wrong].max(initial=0))
+    sizes = (np.abs(at) + np.abs(X).max(axis=0)) @ np.abs(model.coef) + abs(model.intercept or 0.0)
+    return np.where(sizes < limits.max, np.sqrt(limits.eps) * sizes + limits.tiny, np.inf)
+
+
+def is_single(values: Array, precision: str) -> bool:
+    """Return whether these scores were, or may be, computed in single precision."""
+    return precision == "float32" or np.array_equal(values.astype(np.float32), values)
+
+
+def departure(model: Model, at: Array, values: Array, X: Array, precision: str) -> float:
+    """Return the largest gap between `values` and the model's scores, or 0 if it is rounding."""
+    room = forgiven(model, at, X, single=is_single(values, precision))
+    gaps = np.abs(at @ model.coef + (model.intercept or 0.0) - values)
+    return float(gaps[~(gaps <= room) & (room < np.inf)].max(initial=0))

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import os
 import shlex
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from typing import Any
 
 from robustcheck._adapters.calling import is_estimator
 from robustcheck._adapters.for_statsmodels import model_class
-from robustcheck._arguments import InvalidArgument, one_of
+from robustcheck._arguments import InvalidArgument, one_of, signature_of
 from robustcheck._engine.replay import subject_of
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._formats.declarations import parse_claim, parse_value
@@ -141,13 +140,15 @@ def _pairs(option: str, items: Sequence[str]) -> dict[str, Any]:
 
 
 def _configured(fit: Any, values: dict[str, Any]) -> Any:
-    if isinstance(fit, type) and hasattr(fit, "get_params"):
+    if isinstance(fit, type) and (hasattr(fit, "get_params") or is_estimator(fit)):
         return fit(**values)
     if not values:
         return fit
-    if is_estimator(fit) and not isinstance(fit, type):
+    if is_estimator(fit):
+        if not hasattr(fit, "__sklearn_clone__"):
+            raise InvalidArgument("it cannot be cloned with other settings; name its class instead")
         return fit.__sklearn_clone__().set_params(**values)
     if not model_class(fit):  # those take settings for their `fit` method too
         with contextlib.suppress(ValueError):  # a compiled function may have no signature
-            inspect.signature(fit).bind_partial(**values)
+            signature_of(fit).bind_partial(**values)
     return functools.partial(fit, **values)

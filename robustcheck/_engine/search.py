@@ -112,11 +112,9 @@ class _Search:
             raise _Done
         if time.monotonic() >= self.deadline:
             raise OutOfTime
-        if self.known.rules_out(case):
-            return None
-        finding = self.examiner.examine(case)
+        finding = self.known.examine(case, self.examiner)
         self.progress(self.examiner.fits)
-        if self.known.covers(finding):
+        if finding is None:
             return None
         if finding.status is Status.BROKEN and kind in ("theorem", "measurement"):
             self.tally.add(finding)  # the contract reports it
@@ -201,6 +199,7 @@ def search(
             last_call=last_call,
         )
     known = state.known
+    tally.notes += known.notes()
     return tally.result(statistical=confirmer.statistical, failing=known.failing, fixed=known.fixed)
 
 

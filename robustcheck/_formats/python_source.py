@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck._arguments import printable
+from robustcheck._arguments import printable, signature_of
 from robustcheck._subjects.names import lambda_source
 
 _OURS = __name__.partition(".")[0]
@@ -201,7 +201,7 @@ class Source:
 def _arguments(value: Any, *, seeded: bool) -> dict[str, Any]:
     """Return the arguments that rebuild an object, but for those at their defaults."""
     try:
-        parameters = inspect.signature(type(value)).parameters
+        parameters = signature_of(type(value)).parameters
         if hasattr(value, "__sklearn_clone__"):
             given = value.get_params(deep=False)
             given |= {"random_state": _SEED} if seeded and "random_state" in given else {}

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from robustcheck._arguments import signature_of
+
 if TYPE_CHECKING:
     from robustcheck._subjects.subject import Subject
 
@@ -59,7 +61,7 @@ def _lambda_text(function: FunctionType) -> str:
     try:
         return lambda_source(function)
     except (OSError, TypeError, ValueError, SyntaxError, AttributeError):
-        return f"lambda {', '.join(inspect.signature(function).parameters)}: ..."
+        return f"lambda {', '.join(signature_of(function).parameters)}: ..."
 
 
 def full_name(subject: "Subject") -> str:
@@ -94,7 +96,7 @@ def _settings(fit: Any) -> list[str]:
     if isinstance(fit := getattr(fit, "__self__", fit), type | ModuleType):
         return []
     try:
-        defaults = inspect.signature(type(fit)).parameters
+        defaults = signature_of(type(fit)).parameters
     except (TypeError, ValueError):
         return []
     values = {key: _value(getattr(fit, key)) for key in defaults if hasattr(fit, key)}

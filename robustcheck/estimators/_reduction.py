@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
-from robustcheck._arguments import InvalidArgument, number, show
+from robustcheck._arguments import InvalidArgument, number, show, signature_of
 from robustcheck._measures.arithmetic import Array
 from robustcheck.estimators._robust_erm import robust_erm_classifier
 
@@ -32,7 +32,7 @@ def train_test_robust(learner: Callable[..., Fitted]) -> Callable[..., Fitted]:
     Awasthi, Balakrishnan and Vijayaraghavan (2022), Claims 3 and 17.
     """
     try:
-        given = inspect.signature(learner).parameters
+        given = signature_of(learner).parameters
     except (TypeError, ValueError):
         given = inspect.Signature().parameters
     # Leaving out what functools.partial has bound keeps callers from overriding it.

@@ -12,41 +12,21 @@ import sys
 import tempfile
 import threading
 import time
+import tracemalloc
+from dataclasses import replace
 
 import cloudpickle
 import numpy as np
 import psutil
 import pytest
+import threadpoolctl
 
 import robustcheck as rc
-from robustcheck._cases.case import Case
-from robustcheck._engine.worker import forking
 from robustcheck._engine.worker.parent import Worker
-from robustcheck._tasks.base import TASKS
+from tests.engine.workers import SLEEPER, case, ends, worker_of
 
-SLEEPER = [sys.executable, "-c", "import time; time.sleep(60)"]
+pytestmark = pytest.mark.usefixtures("scratch")
 HOARDER = [sys.executable, "-c", "import time; kept = b'x' * 2**27; time.sleep(60)"]
-
-
-def case(first, seed=0):
-    sample = rc.Sample([first, 1.0, 2.0])
-    return Case(task=TASKS["mean"], clean=sample, sample=sample, seed=seed)
-
-
-def worker_of(fit, **settings):
-    return contextlib.closing(Worker(rc.Subject(fit, task="mean", **settings)))
-
-
-def ends(process):
-    """Return whether a process ends. Killing is not instant, and nobody may reap an orphan."""
-    for _ in range(500):
-        try:
-            if not process.is_running() or process.status() == psutil.STATUS_ZOMBIE:
-                return True
-        except psutil.NoSuchProcess:
-            return True
-        time.sleep(0.02)
-    return False
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -57,28 +37,13 @@ def _by_value():
     cloudpickle.unregister_pickle_by_value(sys.modules[__name__])
 
 
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    """Fail any test that leaves a process or a temporary file behind."""
-    folder = tmp_path / "temporary"
-    folder.mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    before = set(psutil.Process().children(recursive=True))
-    yield folder
-    for process in set(psutil.Process().children(recursive=True)) - before:
-        with contextlib.suppress(psutil.Error):
-            assert "resource_tracker" in " ".join(process.cmdline()) or ends(process)
-    assert not list(folder.iterdir())
-
-
-@pytest.fixture
-def afresh(monkeypatch):
-    """Start workers as on macOS and Windows."""
-    monkeypatch.setattr(forking, "can_fork", lambda: False)
-
-
 def throw(error):
     raise error
+
+
+class Mute(Exception):
+    def __str__(self):
+        raise RuntimeError
 
 
 def flood():
@@ -102,6 +67,7 @@ SURVIVED = [
     (lambda: throw(KeyError("column")), "KeyError", "it raised KeyError: 'column' (at "),
     (lambda: throw(KeyboardInterrupt()), "KeyboardInterrupt", "it raised KeyboardInterrupt"),
     (lambda: sys.exit(4), "SystemExit", "it raised SystemExit: 4"),
+    (lambda: throw(Mute()), "Mute", "it raised Mute: <its __str__ raised>"),
     (input, "EOFError", "it raised EOFError"),
     (lambda: bytearray(2**62), "MemoryError", "it raised MemoryError"),
     (lambda: None, "bad answer", "it is None"),
@@ -110,9 +76,9 @@ SURVIVED = [
     (lambda: "mean", "bad answer", "must be a rectangular array"),
 ]
 FATAL = {
-    "sleeps": (lambda: time.sleep(60), "hang", "no answer in 1 s, the subject's timeout"),
-    "holds the GIL": (lambda: sum(range(10**11)), "hang", "no answer in 1 s"),
-    "floods": (flood, "hang", "no answer in 1 s"),
+    "sleeps": (lambda: time.sleep(60), "hang", "no answer in 0.25 s, the subject's timeout"),
+    "holds the GIL": (lambda: sum(range(10**11)), "hang", "no answer in 0.25 s"),
+    "floods": (flood, "hang", "no answer in 0.25 s"),
     "segfaults": (lambda: ctypes.string_at(0), "crash", "its process died with SIGSEGV"),
     "exits": (last_words, "crash", "EXIT(3); its last output was: giving up"),
     "hoards": (hoard, "crash", "over 0.25 GiB, the subject's memory cap"),
@@ -142,7 +108,7 @@ def test_a_fit_that_must_be_killed_fails_only_its_case(name):
     if name == "segfaults" and sys.platform == "win32":
         pytest.skip("ctypes turns the fault into an exception")
     act, fault, words = FATAL[name]
-    limits = {"timeout": 1} if fault == "hang" else {"timeout": 30, "memory": 0.25}
+    limits = {"timeout": 0.25} if fault == "hang" else {"timeout": 30, "memory": 0.25}
     with worker_of(lambda X: act() if X[0, 0] else X.mean(), **limits) as worker:
         outcome = worker.fit(case(1))
         assert (outcome.model, outcome.fault) == (None, fault)
@@ -192,14 +158,25 @@ def test_the_children_of_a_fit_that_crashed_are_killed(tmp_path):
         assert ends(psutil.Process(int((tmp_path / "pid").read_text())))
 
 
-def test_a_gate_that_is_killed_takes_its_worker_along(tmp_path, scratch):
+def test_a_crash_is_no_hang_while_a_child_holds_the_channel():
+    def fit(X):
+        if not os.fork():
+            time.sleep(60)
+        os._exit(1)
+
+    with worker_of(fit) as worker:
+        assert worker.fit(case(0)).fault == "crash"
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_gate_that_is_killed_takes_its_worker_along(tmp_path, scratch, jobs):
     script = f"""
 import pathlib, subprocess, time, robustcheck as rc
 def fit(X):
     subprocess.Popen({SLEEPER})
     pathlib.Path("started").touch()
     time.sleep(60)
-rc.audit(rc.Subject(fit, task="mean", timeout=60))
+rc.audit(rc.Subject(fit, task="mean", timeout=60), jobs={jobs})
 """
     environment = os.environ | {"TMPDIR": str(scratch)}
     gate = psutil.Popen(
@@ -273,7 +250,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text("""
 import robustcheck as rc
 def fit(X): return X.mean(axis=0) if len(X) > 4 else None
-report = rc.audit(rc.Subject(fit, task="mean", domain=rc.Domain(max_dim=1)), profile="quick")
+report = rc.audit(rc.Subject(fit, task="mean", domain=rc.Domain(max_dim=1)), survey=False)
 print(report.subject, [result.check for result in report.failures])
 """)
     done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
@@ -300,13 +277,13 @@ def test_an_estimator_that_does_not_load_is_wrong_usage(afresh):
 
 
 def test_an_audit_goes_on_after_a_crash():
-    def fit(X):
-        return os._exit(1) if len(X) == 3 else np.median(X, axis=0)
+    def fit(X, radius):
+        return os._exit(1) if radius else np.median(X, axis=0)
 
     domain = rc.Domain(max_rows=6, max_dim=1)
     subject = rc.Subject(fit, task="mean", claims=[rc.Equivariant("shift")], domain=domain)
     contract, claim, *_ = rc.audit(subject, profile="quick").results
-    assert (contract.counterexample.kind, contract.counterexample.sample.rows) == ("crash", 3)
+    assert contract.counterexample.kind == "crash"
     assert claim.verdict == "passed"
 
 
@@ -320,3 +297,41 @@ def test_a_fit_may_print_when_no_log_can_be_written(monkeypatch, tmp_path):
     with contextlib.closing(Worker(rc.Subject(chatty, task="mean"))) as worker:
         assert worker.fit(case(5.0)).model.coef.tolist() == [5.0]
         assert worker.fit(case(0.0)).fault == "crash"
+
+
+def test_an_exception_is_placed_in_the_library_and_not_in_numpy():
+    def fit(X):
+        return np.linalg.inv(np.zeros((2, 2)))
+
+    with worker_of(fit) as worker:
+        line = fit.__code__.co_firstlineno + 1
+        assert worker.fit(case(0)).message.endswith(f"(at test_worker.py:{line})")
+
+
+def test_every_blas_keeps_to_one_thread(monkeypatch):
+    def fit(X):
+        importlib.import_module("scipy.linalg")
+        return max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    with threadpoolctl.threadpool_limits(2), worker_of(fit) as worker:
+        assert worker.fit(case(0)).model.coef == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_wide_table_is_copied_only_for_the_fit():
+    sample = rc.Sample(np.ones((25, 100_000)))
+    wide, size = replace(case(0), clean=sample, sample=sample), sample.X.nbytes
+
+    def fit(X):
+        return np.full(X.shape[1], round(tracemalloc.get_traced_memory()[1] / size))
+
+    tracemalloc.start()  # a fork goes on tracing
+    try:
+        with worker_of(fit) as worker:
+            copies = [worker.fit(replace(wide, seed=seed)).model.coef[0] for seed in range(4)]
+        here = round(tracemalloc.get_traced_memory()[1] / size)
+    finally:
+        tracemalloc.stop()
+    # The worker keeps one as it was sent, to tell whether the fit changed its own.
+    assert (max(copies), here) == (2, 0)

@@ -234,3 +234,14 @@ def test_an_executable_that_vanishes_is_no_refusal(tmp_path):
     (tmp_path / "python").unlink()
     with pytest.raises(ProgramCrash, match="no longer starts"):
         fit(GOOD)
+
+
+def test_warnings_on_stderr_belong_to_the_fit_that_wrote_them(program):
+    said = "progress\\nWarning in f(c(1, 2,  :\\n  no convergence\\n\\0Warning: odd\\n"
+    fit = program(f"sys.stderr.write('{said}'); sys.stderr.flush(); reply(location=[0])")
+    with contextlib.closing(Worker(rc.Subject(fit, task="mean"))) as worker:
+        for seed in range(20):
+            sample = rc.Sample([BAD if seed % 2 else GOOD])
+            case = Case(task=TASKS["mean"], clean=sample, sample=sample, seed=seed)
+            expected = ("ProgramWarning: no convergence", "ProgramWarning: odd")
+            assert worker.fit(case).warnings == expected[: 2 * (seed % 2)]

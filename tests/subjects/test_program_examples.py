@@ -123,3 +123,9 @@ def test_python_in_another_environment(tmp_path):
 def test_a_missing_script_is_named(interpreter):
     with pytest.raises(ProgramError, match="no-such-script"):
         Program([require(interpreter), "no-such-script"])([1.0])
+
+
+def test_the_warnings_of_r_are_passed_on():
+    X, y = np.random.default_rng(0).standard_cauchy(size=(2, 20))
+    with pytest.warns(UserWarning, match="^'rlm' failed to converge in 1 steps$"):
+        rlm("maxit=1")(X, y, seed=0)

@@ -1,7 +1,8 @@
 """Runs a subject's fits in another process, so that nothing it does can take the gate down."""
 
+import contextlib
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,15 @@ class Worker:
         if key not in self._outcomes:
             self._keep(key, self._run, case)
         return self._outcomes[key]
+
+    @contextlib.contextmanager
+    def in_a_hurry(self) -> Iterator[None]:
+        """Within the block, a fit that takes far longer than any so far raises Late."""
+        self._runner.hurried = True
+        try:
+            yield
+        finally:
+            self._runner.hurried = False
 
     def verify(self, cases: Iterable[Case]) -> None:
         """Repeat these fits in fresh processes, which may show that the subject is stateful."""

@@ -16,6 +16,11 @@ from robustcheck._engine.worker.reach import reachable
 from robustcheck._subjects.subject import Subject
 
 _LEAST_MEMORY = 2**-5  # GiB, which Python and NumPy take
+_LEAST_PATIENCE = 0.25  # seconds
+
+
+class Late(Exception):
+    """A fit that was run in a hurry took far longer than any other, and was given up."""
 
 
 class Runner:
@@ -28,12 +33,14 @@ class Runner:
         self._subject, self._job, self._numpy_errors, self._origin = subject, job, errors, origin
         self.forks = forking.can_fork()
         self.started = False
+        self.hurried = False  # whether to raise Late, and not to wait until a hang is certain
         self._owner = os.getpid()
         self._keeper: Keeper | None = None
         self._processes: dict[bool, Process] = {}  # by whether it is for one fit only
         self._imported: list[str] = []  # by fits, and so worth having before the next fork
         self._by_value: list[str] = []
         self._warm_up: float | None = None  # the seconds that the very first fit took
+        self._slowest: float | None = None  # of the fits that were answered
 
     @property
     def used(self) -> bool:
@@ -52,6 +59,8 @@ class Runner:
                 outcome = self._try_afresh(request, fresh) or outcome
             if fresh and True in self._processes:
                 self._processes.pop(True).end()
+        except Late:
+            raise
         except BaseException:
             # Ctrl-C or pytest-timeout cut it off. Its late answer must not pass for the next one.
             self.close()
@@ -80,6 +89,8 @@ class Runner:
 
     def _try(self, request: Request, fresh: bool) -> Outcome:
         timeout = self._subject.timeout
+        if self.hurried and self._slowest is not None:
+            timeout = min(timeout, _LEAST_PATIENCE + 4 * self._slowest)
         process = self._processes.get(fresh)
         if process is None or process.ended:
             process = self._start(fresh)
@@ -88,6 +99,7 @@ class Runner:
         spare = 2 * (timeout if self._warm_up is None else self._warm_up)
         try:
             outcome: Outcome = process.ask(request, timeout + (0 if process.answers else spare))
+            self._slowest = max(self._slowest or 0.0, process.seconds)
             if self._warm_up is None:
                 self._warm_up = process.seconds
             if process.answers == 1 and process.seconds > timeout:
@@ -96,6 +108,8 @@ class Runner:
             if lost.fault != "hang":
                 return Outcome(None, lost.fault, str(lost))
             self._warm_up = self._warm_up or 0.0
+            if self.hurried:
+                raise Late from None
             message = f"it gave no answer in {timeout:g} s, the subject's timeout, in two tries"
             return Outcome(None, "hang", f"{message}{lost}")
         return outcome

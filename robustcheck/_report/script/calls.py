@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from robustcheck._adapters import for_statsmodels
+from robustcheck._adapters import for_sklearn, for_statsmodels
 from robustcheck._adapters.calling import COMPONENTS, is_estimator
 from robustcheck._arguments import kept
 from robustcheck._cases.case import Case, arguments, is_weighted
@@ -130,7 +130,8 @@ def _keywords(subject: Subject, case: Case, *, weighted: bool) -> dict[str, str]
     is_object, ones = is_estimator(subject.fit), "np.ones(len(X))"
     if told.pop("sample_weight", None) and (weighted or not is_object):
         either = "weights" if is_object else f"{ones} if weights is None else weights"
-        told["sample_weight"] = either if weighted else ones
+        names = for_sklearn.weight_names(subject.fit) if is_object else ["sample_weight"]
+        told |= dict.fromkeys(names, either if weighted else ones)
     return told
 
 

@@ -7,6 +7,7 @@ any one of them while it fills another.
 import contextlib
 import os
 import queue
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,10 @@ MAX_STDERR = 2**24  # bytes in one fit
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 1.0  # for a process that is ending to finish, and for its pipes to empty
 
+_END_OF_FIT = b"\0"
+# As R, Python and Node.js write them. R's message follows the call, often on the next line.
+_WARNING = re.compile(r"warning(?: in .*? :| message:|:)\s*(.+)", re.IGNORECASE)
+
 # Kills its process group once its input closes, which happens however this process ends. It forks
 # to stop being our descendant, or it would be killed together with a worker that timed out.
 _GUARD = "import os\nif not os.fork(): os.read(0, 1); os.killpg(0, 9)"
@@ -32,20 +37,24 @@ class Child:
     def __init__(self, command: Sequence[str], cwd: str) -> None:
         executable = _find(command[0], cwd)
         self._guard = None if sys.platform == "win32" else _start_guard()
+        self._stderr, self._stderr_input = os.pipe()
         try:
             self._process = psutil.Popen(
                 [executable, *command[1:]],
                 cwd=cwd,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stderr=self._stderr_input,
                 process_group=self._guard and self._guard.pid,
             )
         except BaseException:
             self._kill_group()
+            os.close(self._stderr)
+            os.close(self._stderr_input)
             raise
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._limits: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+        self._held: queue.SimpleQueue[bytes] = queue.SimpleQueue()  # until stderr has caught up
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._tail, self._stderr_bytes = b"", 0
         self._threads = [
@@ -94,6 +103,11 @@ class Child:
         for thread in self._threads:
             thread.join(_GRACE_SECONDS)
 
+    def warnings(self) -> list[str]:
+        """Return the warnings that the last fit wrote to stderr."""
+        found = _WARNING.findall(self._tail.decode(errors="replace"))
+        return list(dict.fromkeys(map(one_line, found)))
+
     def last_words(self) -> str:
         """Return the last lines on stderr, as a clause to add to a message."""
         lines = filter(None, map(one_line, self._tail.decode(errors="replace").splitlines()))
@@ -119,18 +133,24 @@ class Child:
                 pipe.flush()
 
     def _listen(self) -> None:
-        with self._process.stdout as pipe:
+        with self._process.stdout as pipe, open(self._stderr_input, "wb", buffering=0) as stderr:
             for limit in iter(self._limits.get, None):
-                self._lines.put(pipe.readline(limit))
+                self._held.put(pipe.readline(limit))
+                # It comes out after all that the program wrote to stderr before its answer.
+                with contextlib.suppress(OSError):
+                    stderr.write(_END_OF_FIT)
 
     def _drain(self) -> None:
-        with self._process.stderr as pipe:
+        with open(self._stderr, "rb") as pipe:
             while self._stderr_bytes <= MAX_STDERR and (chunk := pipe.read1(2**16)):
-                self._tail = (self._tail + chunk)[-4000:]
+                text = chunk.replace(_END_OF_FIT, b"")
+                self._tail = (self._tail + text)[-4000:]
                 self._stderr_bytes += len(chunk)
                 # After a timeout, the worker's own output is all that is left to show.
                 with contextlib.suppress(OSError):
-                    os.write(2, chunk)
+                    os.write(2, text)
+                if _END_OF_FIT in chunk and not self._held.empty():
+                    self._lines.put(self._held.get())
 
 
 def _find(name: str, cwd: str) -> str:

@@ -3,6 +3,7 @@
 import inspect
 import os
 import shlex
+import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from robustcheck._measures.sample import Sample
 from robustcheck._subjects.program.process import Child
 from robustcheck._subjects.program.protocol import (
     ProgramCrash,
+    ProgramWarning,
     ProtocolError,
     answer_limit,
     read_reply,
@@ -132,7 +134,10 @@ class _Session:
         self._requests += 1
         request = write_request(self._requests, fields)
         try:
-            return read_reply(self._child.ask(request, most_bytes), self._requests)
+            line = self._child.ask(request, most_bytes)
+            for text in self._child.warnings():
+                warnings.warn(text, ProgramWarning, stacklevel=3)
+            return read_reply(line, self._requests)
         except (ProgramCrash, ProtocolError) as error:
             self.stop()
             raise type(error)(f"{error}{self._child.last_words()}") from None

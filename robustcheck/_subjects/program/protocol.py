@@ -33,6 +33,10 @@ class ProtocolError(ProgramError):
     """A program wrote something other than an answer."""
 
 
+class ProgramWarning(UserWarning):
+    """A program wrote a warning to stderr."""
+
+
 def one_line(text: str) -> str:
     """Return `text` as one short line that cannot steer a terminal."""
     return "".join(char if char.isprintable() else " " for char in text[:200]).strip()
