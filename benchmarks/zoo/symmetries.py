@@ -81,9 +81,13 @@ def weighted_without_brackets(X, sample_weight):
 
 def spearman(X, *, by_position=False):
     """Return the medians, and the covariance of the ranks."""
-    from scipy.stats import rankdata
 
-    ranks = rankdata(X, "ordinal" if by_position else "average", axis=0) / len(X)
+    def ranked(x):
+        if by_position:
+            return x.argsort(kind="stable").argsort()
+        return sum(np.sort(x).searchsorted(x, side) for side in ("left", "right")) / 2
+
+    ranks = np.apply_along_axis(ranked, 0, X) / len(X)
     return median(X), moments(ranks * X.std(axis=0) * 12**0.5)[1]
 
 

@@ -4,7 +4,7 @@ import itertools
 import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,7 @@ class Space:
     attacks: Sequence[str]
     build: Callable[[Recipe], Iterable[Case]]
     fits: int  # its budget under the "ci" profile
+    large: bool = False  # whether a sound estimator may time out on it, which then fails nothing
 
 
 def generator(*keys: int | str) -> np.random.Generator:
@@ -102,4 +103,5 @@ def by_origin(space: Space) -> Iterator[Space]:
     for these, those in itertools.product(families, attacks):
         if these and those:
             share = min(1, len(these) * len(those) / pairs)
-            yield Space(these, those, space.build, math.ceil(space.fits * max(share, 1 / 4)))
+            fits = math.ceil(space.fits * max(share, 1 / 4))
+            yield replace(space, families=these, attacks=those, fits=fits)

@@ -15,6 +15,7 @@ from robustcheck._cases.attacking import Attacked, attacked, moved_cases, with_o
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import (
     MOST_ROWS,
+    USUAL_COLUMNS,
     affordable_rows,
     choose_shape,
     clean_sample,
@@ -196,6 +197,23 @@ def widest_space(setting: Setting, count: Callable[[int, int], int], *, fits: in
 
     families = [name for name in whole.families if setting.data or is_tagged(name, "high")]
     return Space(families, outlier_attacks(setting.task.labels, "hidden"), build, fits)
+
+
+def wide_spaces(setting: Setting, space: Callable[[Setting], Space], *, fits: int) -> list[Space]:
+    """Return a few cases of `space` at the most columns, for a check that seldom goes past 32."""
+    domain, task = setting.domain, setting.task
+    dim, most = min(domain.max_dim or USUAL_COLUMNS, USUAL_COLUMNS), domain.max_rows or MOST_ROWS
+    if task._general or task.labels != "none":
+        each = 2 if domain.leverage else 10  # rows for a column
+        dim = min(dim, most // each - 2)
+        rows = each * (dim + 2), (each + 1) * (dim + 2)
+    else:
+        rows = 16, 64
+    if setting.data is not None or dim <= max(domain.min_dim, 12):
+        return []
+    fewest, most = (min(max(end, domain.min_rows), most) for end in rows)
+    wide = replace(domain, min_dim=dim, max_dim=dim, min_rows=fewest, max_rows=most)
+    return [replace(space(replace(setting, domain=wide)), fits=fits, large=True)]
 
 
 def long_spaces(

@@ -8,6 +8,8 @@ import numpy as np
 from robustcheck._losses.labels import Labels, measured_columns
 from robustcheck._measures.sample import Sample, points, with_points
 
+NOT_TIED = "not tried: constant or collinear columns, or several tied values, where answers abound"
+
 
 def with_ties(sample: Sample, share: float, column: int, rng: np.random.Generator) -> Sample:
     """Give `share` of the rows one value in this column of `points(sample)`."""

@@ -25,7 +25,7 @@ from robustcheck._cases.far import (
     staggered,
 )
 from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, pick
-from robustcheck._cases.spaces import unattacked_case
+from robustcheck._cases.spaces import unattacked_case, wide_spaces
 from robustcheck._cases.special import special_space
 from robustcheck._claims.check import (
     Comparison,
@@ -166,6 +166,11 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         spaces = [Space(families, (*aimed, *fixed), build, 540)]
     if long := [name for name in families if is_tagged(name, "long")]:
         spaces.append(Space(long[:1], ("first", "last", "middle", "strided"), longest, 45))
+    if task._general:
+        short = [name for name in families if name not in long]
+        spaces += wide_spaces(
+            setting, lambda its: Space(short, far, partial(build, setting=its), 0), fits=21
+        )
     return spaces
 
 
@@ -232,8 +237,11 @@ def _hint(case: Case, context: Context) -> tuple[Case, str] | None:
 def _not_tried(context: Context) -> Iterator[str]:
     if not context.subject.domain.leverage:
         yield "without leverage, each design takes only as many outliers as the domain allows it"
-    if (breaking := task_of(context.subject)._breaking) and breaking.draw:
+    task = task_of(context.subject)
+    if task._breaking and task._breaking.draw:
         yield "only clean rows made to have one right answer are tried, and never your own data"
+    elif task._general:
+        yield "not tried: clean rows that tie or share a plane, since each can act as an outlier"
 
 
 def _allowed_move(

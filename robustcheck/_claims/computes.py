@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
@@ -33,8 +33,10 @@ from robustcheck._claims.questions import (
     Deletion,
     Pair,
     WithModel,
-    question_space,
+    largest_question,
+    question_spaces,
 )
+from robustcheck._claims.rivals import too_large
 from robustcheck._claims.robust_erm import RobustERM
 from robustcheck._losses.model import Model, as_model
 from robustcheck._losses.robust import loss
@@ -166,7 +168,11 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
     """Return the cases for the claim. All its checks share them, and so their fits."""
     claim, intercept = context.claim, "intercept" in subject_keywords(context.subject)
     fits = (120 if claim.quantity == "resilience" else 240) * len(claim.norms)
-    return [question_space(setting, claim, intercept=intercept, fits=fits)]
+    return question_spaces(setting, claim, intercept=intercept, fits=fits)
+
+
+def _not_tried(context: Context) -> Iterator[str]:
+    yield from too_large(context, *largest_question(context.claim), "the true value")
 
 
 def _model_of(case: Case) -> Model:
@@ -360,6 +366,7 @@ LOSS = own_check(
     _failure="The loss code is wrong.",
     _applies=_computing("loss"),
     _spaces=_spaces,
+    _not_tried=_not_tried,
     _premise=lambda case, context: not why_unasked(case, context.subject),
     judge=_judge_loss,
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._cases.spaces import long_spaces, replaced_space
+from robustcheck._cases.spaces import long_spaces, replaced_space, wide_spaces
 from robustcheck._claims.check import RTOL, Comparison, Context, compared, own_check
 from robustcheck._claims.location import has_outliers, location_error
 from robustcheck._losses.model import Model
@@ -109,7 +109,8 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
     # A typical kappa is huge near half the rows, so only few outliers put it to a hard test.
     counts = (context.outliers, few)
     usual = [replaced_space(setting, count, fits=390, most_columns=32) for count in counts]
-    return [*usual, *long_spaces(setting, context.outliers)]
+    wide = wide_spaces(setting, lambda its: replaced_space(its, context.outliers, fits=0), fits=40)
+    return [*usual, *long_spaces(setting, context.outliers), *wide]
 
 
 KAPPA_ROBUST = own_check(

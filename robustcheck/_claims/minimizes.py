@@ -25,7 +25,7 @@ from robustcheck._cases.clean import (
 from robustcheck._cases.families import is_tagged
 from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
 from robustcheck._cases.spaces import plain_case
-from robustcheck._cases.tied import tied_rows, with_ties
+from robustcheck._cases.tied import NOT_TIED, tied_rows, with_ties
 from robustcheck._claims.check import (
     Context,
     Judgement,
@@ -33,6 +33,7 @@ from robustcheck._claims.check import (
     compared,
     own_check,
 )
+from robustcheck._claims.rivals import too_large
 from robustcheck._losses.labels import measured_columns
 from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import Array, Lift, spread
@@ -231,7 +232,7 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         Space(families, attacks, lambda recipe: [attacked(drawn(recipe), recipe)], 80),
     ]
     if setting.data is None and task.labels != "class":
-        found.append(Space(list(_WIDTHS), ["none"], wide, 14))
+        found.append(Space(list(_WIDTHS), ["none"], wide, 14, large=True))
     return found
 
 
@@ -248,9 +249,11 @@ def _not_tried(context: Context) -> Iterator[str]:
     subject, task = context.subject, task_of(context.subject)
     widest = subject.domain.max_dim or math.inf  # a covariance of 19 columns has 209 parameters
     if task.labels == "class":
-        yield "not tried: long or wide tables, on which an exact classifier takes too long"
+        yield from too_large(context, 16, 4)
     elif subject.domain.min_dim >= _MOST_SEARCHED or (task._variance and widest > 18):
         yield f"past {_MOST_SEARCHED} parameters, the rivals are other fits, with no search"
+    if subject.domain.degenerate:
+        yield NOT_TIED
     if "sample_weight" in subject_keywords(subject):
         yield 'not tried: weights, which Invariant("weights") covers'
 

@@ -2,14 +2,22 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from robustcheck._arguments import integer, number
 from robustcheck._cases.case import Case, Question, arguments
-from robustcheck._cases.clean import choose_shape, clean_sample, family_names
-from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
+from robustcheck._cases.clean import (
+    MOST_ROWS,
+    USUAL_COLUMNS,
+    choose_shape,
+    clean_sample,
+    family_names,
+)
+from robustcheck._cases.families import is_tagged
+from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
 from robustcheck._cases.spaces import plain_case
 from robustcheck._losses.labels import Labels
 from robustcheck._losses.model import Model, describe_model
@@ -93,13 +101,21 @@ class Pair(Question):
 Asked: TypeAlias = WithModel | Deletion | Pair
 
 
-def question_space(setting: Setting, claim: Any, *, intercept: bool, fits: int) -> Space:
-    """Return the cases for `claim`. They are small, since the reference may take a solver."""
+def largest_question(claim: Any) -> tuple[int, int]:
+    """Return the most rows and columns at which the true value is quick to find."""
+    if claim.quantity in DISTANCES:
+        return 160, USUAL_COLUMNS
+    if claim.quantity in OF_A_MODEL or claim.norms == (math.inf,):
+        return MOST_ROWS, USUAL_COLUMNS
+    return 300, 3
+
+
+def question_spaces(setting: Setting, claim: Any, *, intercept: bool, fits: int) -> list[Space]:
+    """Return the cases for `claim`. Most are small, since either side may take a solver."""
     of_a_model = claim.quantity in OF_A_MODEL
 
-    def build(recipe: Recipe) -> list[Case]:
-        most_rows, most_columns = (200, 12) if of_a_model else (32, 3)
-        shape = choose_shape(recipe, setting, most_rows=most_rows, most_columns=most_columns)
+    def build(limits: tuple[int, int], recipe: Recipe) -> list[Case]:
+        shape = choose_shape(recipe, setting, most_rows=limits[0], most_columns=limits[1])
         case = plain_case(recipe, setting, clean_sample(recipe, setting, shape))
         rng, sample = generator(case.seed), case.clean
         unit = 2.0 ** round(math.log2(spread(sample.X) or np.abs(sample.X).max() or 1))
@@ -133,7 +149,15 @@ def question_space(setting: Setting, claim: Any, *, intercept: bool, fits: int) 
         return [question]
 
     kinds = _MODELS if of_a_model else _PAIRS if claim.quantity in DISTANCES else ("deletion",)
-    return Space(family_names(setting), kinds, build, fits)
+    families = family_names(setting)
+    usual = Space(families, kinds, partial(build, (200, 12) if of_a_model else (32, 3)), fits)
+    # A sum by batches, or a faster method, may set in only on a long or a wide table.
+    big = [name for name in families if any(is_tagged(name, tag) for tag in ("long", "wide"))]
+
+    def largest(recipe: Recipe) -> list[Case]:
+        return build(largest_question(claim), replace(recipe, size=MAX_SIZE))
+
+    return [usual, Space(big, kinds, largest, fits // 20, large=True)] if big else [usual]
 
 
 def _model(
@@ -166,6 +190,11 @@ def _model(
 
 def _deletion(sample: Sample, rng: np.random.Generator) -> tuple[Sample, float]:
     """Delete a whole number of rows, so that no rule for rounding that number is at stake."""
+    odd = sample.rows - (sample.rows - 5) % 10
+    if odd > 0 and rng.random() < 0.4:
+        fraction = int(rng.integers(1, 3)) / 5
+        if (fraction * odd).is_integer() and ((1 - fraction) * odd).is_integer():
+            return take(sample, slice(odd)), fraction
     rows = sample.rows - sample.rows % (4 if sample.rows > 4 else 2) or 1
     parts = max(2, math.gcd(rows, 16))
     return take(sample, slice(rows)), int(rng.integers(1, parts // 2 + 1)) / parts

@@ -1,6 +1,6 @@
 """Resilience: replacing a share e of the rows costs no more than deleting 2e of them could."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from robustcheck._arguments import InvalidArgument, flag, number
 from robustcheck._bounds.resilience import column_resilience, resilience_against
 from robustcheck._cases.case import Case
+from robustcheck._cases.clean import MOST_ROWS
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._cases.spaces import long_spaces, replaced_space
 from robustcheck._claims.check import (
@@ -27,11 +28,15 @@ from robustcheck._claims.location import (
     location_error,
     rounding_of_mean,
 )
+from robustcheck._claims.rivals import too_large
 from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Bracket, Lift, Number
 from robustcheck._measures.sample import Sample
 from robustcheck._subjects.claim import Claim, Share
+from robustcheck._subjects.subject import task_of
 from robustcheck._tasks.base import Task, member
+
+_MOMENT_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -80,10 +85,15 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         def count(rows: int, dim: int) -> int:
             return min(context.outliers(rows, dim), int(share * rows))
 
-        return replaced_space(setting, count, fits=fits, most_columns=3)
+        return replaced_space(setting, count, fits=fits, most_columns=_MOMENT_COLUMNS)
 
     # So few outliers that a bound exists, and then all that are claimed.
     return [*(space(share, 130) for share in bounds.shares), space(1, 40)]
+
+
+def _not_tried(context: Context) -> Iterator[str]:
+    if task_of(context.subject)._moment_bounds:
+        yield from too_large(context, MOST_ROWS, _MOMENT_COLUMNS, "the bound from fourth moments")
 
 
 def _judge_moments(case: Case, model: Any, context: Context) -> Judgement:
@@ -148,6 +158,7 @@ RESILIENT = own_check(
     statement="replacing a share e of the rows costs at most a factor times the resilience at 2e",
     _failure="Outliers move the fit further than deleting twice as many clean rows could.",
     _spaces=_spaces,
+    _not_tried=_not_tried,
     _premise=has_outliers,
     _climbs=True,
     judge=_judge,

@@ -8,6 +8,7 @@ import numpy as np
 
 from robustcheck._arguments import kept
 from robustcheck._cases.case import Case
+from robustcheck._cases.clean import MOST_ROWS, USUAL_COLUMNS
 from robustcheck._claims.check import Context
 from robustcheck._losses.model import Model, Optimum
 from robustcheck._losses.robust import loss, robust_erm
@@ -54,11 +55,13 @@ def too_wide(context: Context, norms: tuple[float, ...]) -> Iterator[str]:
         )
 
 
-def too_large(context: Context, rows: int, columns: int) -> Iterator[str]:
-    """Say what a classifier's domain holds beyond the shapes of its cases."""
+def too_large(
+    context: Context, rows: int, columns: int, slow: str = "an exact classifier"
+) -> Iterator[str]:
+    """Say what the domain holds beyond the shapes of a check's cases, because of what is `slow`."""
     domain = context.subject.domain
     rows, columns = max(rows, domain.min_rows), max(columns, domain.min_dim)
-    beyond = {f"{rows} rows": (domain.max_rows or math.inf) > rows}
-    beyond[f"{columns} columns"] = (domain.max_dim or math.inf) > columns
+    beyond = {f"{rows:,} rows": min(domain.max_rows or math.inf, MOST_ROWS) > rows}
+    beyond[f"{columns} columns"] = min(domain.max_dim or math.inf, USUAL_COLUMNS) > columns
     if shapes := kept(beyond):
-        yield f"not tried: over {' or '.join(shapes)}, where an exact classifier takes too long"
+        yield f"not tried: over {' or '.join(shapes)}, where {slow} takes too long"

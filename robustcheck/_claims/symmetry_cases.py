@@ -21,9 +21,10 @@ from robustcheck._cases.clean import (
 from robustcheck._cases.families import is_tagged, untied
 from robustcheck._cases.recipes import MAX_SIZE, Recipe, Setting, Space, generator
 from robustcheck._cases.spaces import plain_case
-from robustcheck._cases.tied import tied_rows, with_ties
+from robustcheck._cases.tied import NOT_TIED, tied_rows, with_ties
 from robustcheck._claims.changes import DTYPES, MAPS, Change, changed, unchanged
 from robustcheck._claims.check import Context
+from robustcheck._claims.rivals import too_large
 from robustcheck._losses.labels import measured_columns
 from robustcheck._measures.sample import Sample, masses, points, with_points
 from robustcheck._registry import is_foreign
@@ -69,7 +70,7 @@ def spaces(context: Context, setting: Setting) -> list[Space]:
     ]
     if setting.data is None and setting.task.labels != "class":
         kinds = ["long", "long and tied", *_WIDTHS] + ["few rows"] * (setting.task.labels == "none")
-        found.append(Space(kinds, changes, large, 10 + 40 * count))
+        found.append(Space(kinds, changes, large, 10 + 40 * count, large=True))
     return found
 
 
@@ -81,10 +82,12 @@ def not_tried(context: Context) -> Iterator[str]:
     if changes[0] in MAPS and domain.min_dim > _MOST_MAPPED:
         yield f"not tried: maps of over {_MOST_MAPPED:,} columns; lower min_dim"
     if labels == "class":
-        yield "not tried: long or wide tables, on which an exact classifier takes too long"
+        yield from too_large(context, 3 * _USUAL_COLUMNS + 5, _USUAL_COLUMNS)
     elif few_rows and (labels == "real" or "affine" in changes):
         under = "" if labels == "real" else " under an affine map"
         yield f"not tried{under}: at most dim + 1 rows, which leave the answer open"
+    if domain.degenerate:
+        yield NOT_TIED
     if "rotation" in changes and domain.max_dim == 1:
         yield "not tried: a rotation, which needs two columns"
     if "dtype" in changes and isinstance(context.subject.fit, Program):

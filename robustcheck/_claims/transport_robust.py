@@ -20,7 +20,7 @@ from robustcheck._cases.recipes import (
     generator,
     pick,
 )
-from robustcheck._cases.spaces import furthest, long_spaces, unattacked_case
+from robustcheck._cases.spaces import furthest, long_spaces, unattacked_case, wide_spaces
 from robustcheck._claims.check import RTOL, Comparison, Context, compared, own_check
 from robustcheck._claims.location import location_error, rounding_of_mean
 from robustcheck._losses.model import Model
@@ -75,7 +75,7 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
     def most_cells(rows: int, dim: int) -> int:
         return math.floor(rational(claim.budget) * rows) if claim.cost == "l0" else 1
 
-    def build(recipe: Recipe) -> list[Case]:
+    def build(setting: Setting, recipe: Recipe) -> list[Case]:
         case, cells = unattacked_case(recipe, setting, most_cells, most_columns=32)
         # The bound vanishes with the cost, and a bias on clean data does not.
         share = pick((1, 1, 1 / 4, 1 / 16, 1 / 128), recipe.variant, MAX_VARIANT)
@@ -95,10 +95,16 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         sample, rows = change_cells(case.clean, case.attack, len(victims), distance, rng, victims)
         yield replace(case, sample=sample, replaced=rows)
 
-    if claim.cost == "l2":
-        return [Space(family_names(setting), W1_ATTACKS, build, 200)]
+    def usual(setting: Setting) -> Space:
+        attacks, fits = (W1_ATTACKS, 200) if claim.cost == "l2" else (W0_ATTACKS, 185)
+        return Space(family_names(setting), attacks, partial(build, setting), fits)
+
     long = long_spaces(setting, most_cells, W0_ATTACKS[:1], in_one_column)
-    return [Space(family_names(setting), W0_ATTACKS, build, 185), *long]
+    return [
+        usual(setting),
+        *(long if claim.cost == "l0" else ()),
+        *wide_spaces(setting, usual, fits=20),
+    ]
 
 
 def _premise(case: Case, context: Context) -> bool:

@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from robustcheck._arguments import InvalidArgument
@@ -31,6 +32,9 @@ def gate_file(target: Target, task: str | None, claims: Sequence[str], output: P
         raise InvalidArgument("Leave out the claim that names a function, and add it by hand.")
     else:
         fit = _fit(source, f"{module}.{name}", found, target)
+        if not subject.claims and task_of(subject).labels == "real":
+            # On other designs, even an exact M-estimator fails the usual claim about labels.
+            subject = replace(subject, domain=replace(subject.domain, leverage=False))
         lines = subject_lines(
             source, with_seen_refusals(subject), fit, suggested=task_of(subject)._first_claims
         )

@@ -45,6 +45,10 @@ class _Done(Exception):
     """Ends a search."""
 
 
+class _TooSlow(Exception):
+    """Ends a space of large cases."""
+
+
 @dataclass
 class _Search:
     examiner: Examiner
@@ -60,12 +64,19 @@ class _Search:
     ratios: dict[str, float] = field(default_factory=dict)  # by family and by attack
     starts: Starts = field(default_factory=Starts)
     climbing_fits: float = 0
+    large: bool = False  # whether the space in hand is
 
     @property
     def spent(self) -> int:
         return self.examiner.fits - self.unbudgeted
 
     def try_space(self, space: Space, budget: int, seed: int) -> None:
+        self.large = space.large
+        with contextlib.suppress(_TooSlow):
+            self._spend(space, budget, seed)
+        self.large = False
+
+    def _spend(self, space: Space, budget: int, seed: int) -> None:
         check = self.examiner.check
         if check._kind != "claim":
             self._sweep(space, self.spent + budget, seed)
@@ -116,6 +127,13 @@ class _Search:
         self.progress(self.examiner.fits)
         if finding is None:
             return None
+        if self.large and finding.kind == "hang":
+            rows, dim = case.sample.X.shape
+            self.tally.notes.append(
+                f"not tried: the largest tables, since a fit to {rows:,} x {dim:,} passed the "
+                "timeout; raise that to try them"
+            )
+            raise _TooSlow
         if finding.status is Status.BROKEN and kind in ("theorem", "measurement"):
             self.tally.add(finding)  # the contract reports it
             if finding.kind in COSTLY:

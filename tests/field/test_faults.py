@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import statsmodels.api as sm
 from sklearn.covariance import MinCovDet
 from sklearn.linear_model import HuberRegressor, QuantileRegressor, RANSACRegressor
 
+import robustcheck as rc
 from examples import audit_federated, audit_sklearn, audit_statsmodels
 from robustcheck._claims.changes import changed
 from robustcheck._engine.worker.parent import Worker
@@ -62,6 +64,14 @@ def test_rlm_stops_early_beside_one_bad_label(tmp_path):
         )
         assert patient < 10 < 1000 < default
     assert_reproduces(examples[0], "examples/audit_statsmodels.py:rlm", tmp_path)
+
+
+def test_rlm_follows_a_bad_label_on_a_far_row_even_when_it_converges():
+    for example in failures(replace(audit_statsmodels.converged, domain=rc.Domain(), success=1)):
+        case = example._case
+        hat = sm.OLS(case.sample.y, sm.add_constant(case.sample.X)).fit().get_influence()
+        assert example.kind == "violation"
+        assert len(case.replaced) * hat.hat_matrix_diag.max() > 0.45
 
 
 def test_huber_stalls_on_data_with_an_offset():

@@ -1,8 +1,10 @@
-"""The examples' sound estimators pass every claim, on twenty seeds."""
+"""The examples' sound estimators pass every claim, on as many seeds as findings.md says."""
 
 import pytest
+from sklearn.linear_model import TheilSenRegressor
 
-from examples import audit_federated, audit_scipy
+import robustcheck as rc
+from examples import audit_federated, audit_scipy, audit_statsmodels
 from robustcheck._claims.catalog import plan
 from tests.inline import run_check
 
@@ -23,3 +25,17 @@ def test_scipy_and_numpy_keep_their_promises(name, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_krum_meets_its_kappa(seed):
     assert_passes(audit_federated.sound, seed)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_rlm_withstands_labels_once_it_converges(seed):
+    assert_passes(audit_statsmodels.converged, seed)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_bias_of_theil_sen_that_levels_off_is_no_breakdown(seed):
+    line = rc.Domain(min_rows=10, max_rows=20, max_dim=1)
+    claims = [rc.Breakdown(0.2)]
+    assert_passes(
+        rc.Subject(TheilSenRegressor(), task="regression", claims=claims, domain=line), seed
+    )

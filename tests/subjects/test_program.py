@@ -22,6 +22,7 @@ from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.program.protocol import ProgramCrash, ProgramError, ProtocolError
 from robustcheck._subjects.subject import subject_keywords
 from robustcheck._tasks.base import TASKS
+from tests.inline import run_check
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 
@@ -192,6 +193,24 @@ def test_a_subject_names_it_and_tells_it_everything(program):
     fit = program("reply(location=request['sample_weight'])", weights=True)
     assert subject_keywords(rc.Subject(fit, task="regression")) == set(KEYWORDS)
     assert fit(BAD, sample_weight=np.array([2.5])) == 2.5
+
+
+def test_whole_numbers_reach_it_as_integers(program, tmp_path):
+    (tmp_path / "fit.py").write_text(SCRIPT.replace('request["X"][0][0] < 0', "True"))
+
+    def verdict(divide):
+        middle = f"[{divide}(sum(x), len(x)) for x in zip(*request['X'])]"
+        exact = "all(isinstance(x, int) for x in request['X'][0])"
+        action = f"from operator import *\nwhole = {exact}\nreply(location={middle})"
+        subject = rc.Subject(
+            program(action), task="mean", claims=[rc.Invariant("dtype", tolerance=1e-4)], success=1
+        )
+        return run_check(subject, "invariant", profile="quick")
+
+    sound = verdict("truediv")
+    assert sound.verdict == "passed"
+    assert "any dtype but JSON's integers" in sound.note
+    assert verdict("(floordiv if whole else truediv)").verdict == "failed"
 
 
 def test_no_shell_reads_the_arguments(program):

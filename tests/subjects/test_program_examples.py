@@ -1,5 +1,6 @@
 """The programs in examples/programs, run by their own interpreters."""
 
+import contextlib
 import functools
 import os
 import shutil
@@ -12,11 +13,14 @@ import numpy as np
 import pytest
 
 import robustcheck as rc
+from robustcheck._engine.worker.parent import Worker
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.program.protocol import ProgramError
+from tests.inline import run_check
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "programs"
-PROBES = {"node": ["--version"], "Rscript": ["-e", "library(MASS); library(jsonlite)"]}
+LIBRARIES = "library(MASS); library(jsonlite); library(robustbase)"
+PROBES = {"node": ["--version"], "Rscript": ["-e", LIBRARIES]}
 # Random bit patterns, and the ends of the range.
 FLOATS = np.random.default_rng(0).integers(2**64, size=500, dtype=np.uint64).view(np.float64)
 FLOATS = np.append(FLOATS[np.isfinite(FLOATS)], [0.1 + 0.2, 5e-324, sys.float_info.max, 1e22])
@@ -94,11 +98,41 @@ def test_rlm_refuses_a_singular_design():
         rlm()(np.ones(5), np.arange(5.0), seed=2**32 - 1)
 
 
+def in_r(body, folder):
+    """Return the R example with another fit."""
+    fit = f"fit <- function(request) {{ set.seed(request$seed %% 2^31); {body} }}\ninput <- file("
+    (folder / "fit.R").write_text((EXAMPLES / "rlm.R").read_text().replace("input <- file(", fit))
+    return Program([require("Rscript"), folder / "fit.R"])
+
+
 def test_floats_survive_r(tmp_path):
-    source = (EXAMPLES / "rlm.R").read_text()
-    echo = "fit <- function(request) list(location = exact(request$X))\ninput <- file("
-    (tmp_path / "echo.R").write_text(source.replace("input <- file(", echo))
-    assert np.array_equal(Program([require("Rscript"), tmp_path / "echo.R"])([FLOATS]), FLOATS)
+    echo = in_r("list(location = exact(request$X))", tmp_path)
+    assert np.array_equal(echo([FLOATS], seed=0), FLOATS)
+
+
+LINE = "; list(coef = exact(b[-1]), intercept = exact(b[1]))"
+ROBUSTBASE = {
+    "lmrob": ("regression", "b <- coef(robustbase::lmrob(request$y ~ request$X))" + LINE),
+    "ltsReg": ("regression", "b <- coef(robustbase::ltsReg(request$X, request$y, mcd = F))" + LINE),
+    "covMcd": (
+        "covariance",
+        "m <- robustbase::covMcd(request$X); "
+        "list(location = exact(m$center), covariance = lapply(asplit(m$cov, 1), exact))",
+    ),
+}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1))))
+@pytest.mark.parametrize("name", ROBUSTBASE)
+def test_robustbase_holds_as_far_out_as_its_rank_tests_allow(name, seed, tmp_path):
+    task, body = ROBUSTBASE[name]
+    domain = rc.Domain(min_rows=12, max_rows=30, max_dim=2, degenerate=False, max_outlier=1e7)
+    claims = [rc.Breakdown(0.2)]
+    subject = rc.Subject(in_r(body, tmp_path), task=task, claims=claims, domain=domain)
+    with contextlib.closing(Worker(subject)) as worker:
+        for check in ("contract", "breakdown"):
+            result = run_check(subject, check, worker=worker, seed=seed, profile="quick")
+            assert result.verdict == "passed", result.counterexample
 
 
 def test_javascript():
