@@ -19,12 +19,16 @@ class InlineWorker(Worker):
     """Spares the start of a process and a round trip for each fit. Most exceptions end the test."""
 
     @functools.cached_property
+    def _job(self):
+        return job_of(self.subject)
+
+    @functools.cached_property
     def _adapted(self):
-        adapt = job_of(self.subject).calling.adapt
+        adapt = self._job.calling.adapt
         return adapt(self.subject.fit) if adapt else self.subject.fit
 
     def _run(self, case):
-        subject, form = self.subject, case.form
+        form = case.form
         data, offered = arguments(case)
         told = {name: value for name, value in offered.items() if name in self.keywords}
         given = tuple(in_form(array, form) for array in data)
@@ -34,7 +38,7 @@ class InlineWorker(Worker):
             except ValueError as error:
                 return Outcome(None, "ValueError", f"it raised {error}", refusal=True)
         try:
-            return Outcome(read_model(job_of(subject), answer, data))
+            return Outcome(read_model(self._job, answer, data))
         except NotFinite as error:
             return Outcome(None, "bad answer", str(error), unread=error.values)
 

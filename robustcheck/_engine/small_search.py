@@ -39,6 +39,7 @@ def smaller_failure(
     cases = (
         case
         for space in spaces
+        if not space.large
         for recipe in itertools.islice(sweep(space, confirmer.seed), _FITS)
         for case in space.build(recipe)
         if _is_small(case) and examiner.admits(case)

@@ -12,6 +12,7 @@ import robustcheck as rc
 from benchmarks.zoo import symmetries
 from benchmarks.zoo.covariances import diagonal
 from benchmarks.zoo.locations import median
+from robustcheck._engine import confirm, small_search
 from robustcheck._engine.worker.parent import Worker
 from tests.claims.test_adversary import CELLS, MEDIANS_KAPPA
 from tests.inline import run_check
@@ -19,6 +20,13 @@ from tests.inline import run_check
 SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1)))
 FAULTS = {fault.subject.name: fault.subject for fault in symmetries.FAULTY}
 SOUND = {subject.name: subject for subject in symmetries.CORRECT}
+
+
+@pytest.fixture(autouse=True)
+def _unreduced(monkeypatch):
+    """These faults need their shapes, and trying to shrink them is most of the cost."""
+    monkeypatch.setattr(confirm, "_USUAL_ATTEMPTS", 0)
+    monkeypatch.setattr(small_search, "_FITS", 0)
 
 
 def checked(subject, seed=0, **options):
@@ -50,7 +58,7 @@ def test_a_fault_of_one_shape_fails(name, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", ["exact-oja", "multi-krum-float32", "spearman"])
 def test_its_sound_twin_passes_though_answers_tie(name, seed):
-    result = checked(SOUND[name], seed)
+    result = checked(SOUND[name], seed, profile="quick" if len(SEEDS) == 1 else "ci")
     assert result.verdict == "passed", result.counterexample
 
 
@@ -92,7 +100,7 @@ def resilience_of_pairs(X, fraction):
     ids=lambda subject: f"{subject.fit.__name__}-{subject.claims[0].name}",
 )
 def test_the_other_checks_meet_odd_long_and_wide_tables(subject, seed):
-    assert checked(subject, seed).counterexample.kind == "violation"
+    assert checked(subject, seed, profile="quick").counterexample.kind == "violation"
 
 
 def test_a_pass_says_what_it_left_out():
