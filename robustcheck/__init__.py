@@ -10,6 +10,7 @@ from robustcheck._version import __version__ as __version__
 
 # pytest imports this package in every run, so each name is imported when it is first used.
 _MODULES = {
+    "_adapters.federated": ("Federated",),
     "_arguments": ("InvalidArgument",),
     "_audit": ("audit",),
     "_bounds.modulus": ("modulus",),
@@ -68,6 +69,7 @@ if TYPE_CHECKING:
     from robustcheck import extend as extend
     from robustcheck import populations as populations
     from robustcheck import strategies as strategies
+    from robustcheck._adapters.federated import Federated as Federated
     from robustcheck._arguments import InvalidArgument as InvalidArgument
     from robustcheck._audit import audit as audit
     from robustcheck._bounds.modulus import modulus as modulus

@@ -25,6 +25,7 @@ KEYWORDS = (
     "seed",
     "sample_weight",
 )
+COUNTS = "_counts"  # what each row reports as its number of examples; only `Federated` asks
 COMPONENTS = ("components", "n_components")  # two names for one more, where a task has them
 
 
@@ -48,7 +49,7 @@ class Calling:
 def named_keywords(fit: Any, calling: Calling, task: str) -> frozenset[str]:
     """Return the keywords that `fit` asks for, or raise if we could not call it."""
     if calling.answer != "model":
-        return _named(fit, task, calling.arrays, calling.keywords)
+        return keywords_of(fit, task, calling.arrays, calling.keywords)
     if for_statsmodels.model_class(fit):
         for_statsmodels.settings(fit)  # refuses a misspelt one
         return frozenset()
@@ -60,10 +61,13 @@ def named_keywords(fit: Any, calling: Calling, task: str) -> frozenset[str]:
         raise InvalidArgument(f"fit={show(fit)} must be a function or a scikit-learn estimator.")
     if calling.adapt:
         fit = stand_in(fit, calling.adapt(fit))
-    return _named(fit, task, calling.arrays, calling.keywords)
+    return keywords_of(fit, task, calling.arrays, calling.keywords)
 
 
-def _named(fit: Any, task: str, data: tuple[str, ...], offered: tuple[str, ...]) -> frozenset[str]:
+def keywords_of(
+    fit: Any, task: str, data: tuple[str, ...], offered: tuple[str, ...]
+) -> frozenset[str]:
+    """Return those of the `offered` keywords that a function of `data` names, or raise."""
     try:
         signature = signature_of(fit)
     except ValueError:  # some compiled functions have none
@@ -74,7 +78,7 @@ def _named(fit: Any, task: str, data: tuple[str, ...], offered: tuple[str, ...])
         taken = set(signature.bind_partial(*data).arguments)
         if isinstance(fit, functools.partial):
             taken |= set(fit.keywords)
-        names = frozenset(offered).intersection(signature.parameters) - taken
+        names = frozenset([*offered, COUNTS]).intersection(signature.parameters) - taken
         signature.bind(*data, **dict.fromkeys(names))
     except TypeError as error:
         raise InvalidArgument(

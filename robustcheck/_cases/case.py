@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
-from robustcheck._adapters.calling import COMPONENTS
+import numpy as np
+
+from robustcheck._adapters.calling import COMPONENTS, COUNTS
+from robustcheck._cases.forgery import HONEST_COUNT, Forgery
 from robustcheck._losses.labels import ball_for
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.coupling import paired, rows_beyond
-from robustcheck._measures.sample import Sample, masses, points
+from robustcheck._measures.sample import Sample, masses, points, with_any_points
 from robustcheck._registry import Registry
 from robustcheck._tasks.base import Task
 
@@ -68,6 +71,7 @@ class Case:
     family: str = ""
     attack: str = ""
     details: Details | None = None
+    forgery: Forgery | None = None
     rounded_down: bool = False  # which of two `told_fractions` one fit gets
     form: str = ""  # how one fit gets its data: "refit", or a dtype for each array that it holds
 
@@ -111,6 +115,36 @@ def is_weighted(case: Case) -> bool:
     return bool((masses(case.sample) != 1).any())
 
 
+def changed_cells(case: Case) -> Array:
+    """Return where the sample differs from the clean one, other than in a class label."""
+    changed: Array = points(case.sample) != points(case.clean)
+    changed[:, -1] &= case.task.labels != "class"
+    return changed
+
+
+def nonfinite_cells(case: Case) -> Array:
+    """Return the cells that the estimator is given as NaN or an infinity."""
+    return (case.forgery or Forgery()).where(changed_cells(case))
+
+
+def given_sample(case: Case) -> Sample:
+    """Return the sample with those cells in it. It is for showing and fitting, not for formulas."""
+    if isinstance(case.details, Question):
+        return with_any_points(case.sample, case.details.shown(case))
+    if not (case.forgery and case.forgery.value):
+        return case.sample
+    table = case.forgery.written(points(case.sample), changed_cells(case))
+    return with_any_points(case.sample, table)
+
+
+def reported_counts(case: Case) -> tuple[int, ...]:
+    """Return how many examples each row says that it stands for."""
+    if not case.forgery:
+        return (HONEST_COUNT,) * case.sample.rows
+    changed = changed_cells(case).any(axis=1)
+    return tuple(np.where(changed, case.forgery.count, HONEST_COUNT).tolist())
+
+
 def told_fractions(case: Case) -> tuple[float, ...]:
     """Return the float whose product with the rows is the count of outliers.
 
@@ -136,6 +170,7 @@ def keywords(case: Case) -> dict[str, Any]:
         "fraction": told_fractions(case)[-1 if case.rounded_down else 0],
         "seed": case.seed,
         "sample_weight": masses(case.sample),
+        COUNTS: reported_counts(case),
     }
 
 
@@ -144,5 +179,5 @@ def arguments(case: Case) -> tuple[tuple[Array, ...], dict[str, Any]]:
     if isinstance(case.details, Question):
         data, told = case.details.arguments(case)
         return data, keywords(case) | told
-    sample = case.sample
+    sample = given_sample(case)
     return (sample.X,) if sample.y is None else (sample.X, sample.y), keywords(case)

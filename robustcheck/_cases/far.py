@@ -104,4 +104,5 @@ def holding(case: Case) -> Domain:
     """Return a domain with room for `case`, in which outliers go no further than they must."""
     ordinary = at_any_scale(Domain(min_rows=1))
     fits = contains(ordinary, case.clean, case.sample, case.task)
-    return ordinary if fits else Domain(min_rows=1, extreme=True)
+    domain = ordinary if fits else Domain(min_rows=1, extreme=True)
+    return replace(domain, nonfinite=bool(case.forgery))

@@ -138,9 +138,9 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         case = with_outliers(
             clean, recipe.attack, outliers, 0.96 * end * unit, labels_only=labels_only
         )
+        case = in_cells(case) if cells and case.replaced else case
         if not case.replaced:
             return []
-        case = in_cells(case) if cells else case
         if _outliers(task) == "far":
             return [_completed(staggered(case), context)]
         return list(
@@ -320,6 +320,7 @@ BREAKDOWN = own_check(
     _completed=_completed,
     _hint=_hint,
     _not_tried=_not_tried,
+    _forgeable=True,
     judge=_judge,
 )
 PROMISED = (Breakdown,)

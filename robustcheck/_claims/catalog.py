@@ -53,7 +53,7 @@ def stored_job(
     else:
         suits = not claim._lacking(case.task) and check in claim.checks(subject)
         suits = suits and check._premise(case, context)
-    if not suits:
+    if not suits or (case.forgery and not check._forges(case.task)):
         raise InvalidArgument(
             f"The counterexample is damaged: {check.id} takes no such claim or data."
         )

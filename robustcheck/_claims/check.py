@@ -17,6 +17,7 @@ from robustcheck._measures.arithmetic import Bracket, Lift, Number, rounded
 from robustcheck._registry import is_foreign
 from robustcheck._subjects.claim import Claim
 from robustcheck._subjects.subject import Subject, calling_claim, calling_of, task_of
+from robustcheck._tasks.base import Task
 
 # Correct but loosely converged solvers often miss 1e-6, and were never seen to miss this.
 RTOL = 1e-3
@@ -210,8 +211,14 @@ class Check:
     _reducible: bool = True
     # Whether the search may change a case's very rows. Its premise must then be all it assumes.
     _climbs: bool = False
+    # Whether the statement binds whatever the replaced rows hold or report: see `Forgery`.
+    _forgeable: bool = False
     _most_success: float = 1  # below 1 if a correct estimator can fail one trial by chance
     _recheck: str = "by its own judge, in floating point"
+
+    def _forges(self, task: Task) -> bool:
+        """Return whether forgeries count. A row of NaN has no right score."""
+        return self._forgeable and task._by_row != "always"
 
     def _repeat(self, case: Case, seed: int) -> Case:
         """Return another independent run of the same experiment."""

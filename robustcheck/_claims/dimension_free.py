@@ -70,6 +70,7 @@ DIMENSION_FREE = own_check(
     _spaces=_spaces,
     _premise=has_outliers,
     _climbs=True,
+    _forgeable=True,
     judge=_judge,
 )
 PROMISED = (DimensionFree,)

@@ -162,6 +162,7 @@ CHECKED = (
         id="error-bound",
         claims=(ErrorBound,),
         statement="the error is within your own bound",
+        _forgeable=True,
         judge=_judge,
         _climbs=True,
         _fits=_fits,

@@ -130,6 +130,7 @@ EXACT_FIT = own_check(
     _spaces=_spaces,
     _premise=_premise,
     _not_tried=_not_tried,
+    _forgeable=True,
     judge=_judge,
 )
 PROMISED = (ExactFit,)

@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from robustcheck._cases.case import Case
+from robustcheck._cases.case import Case, nonfinite_cells, reported_counts
+from robustcheck._cases.forgery import HONEST_COUNT
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._cases.spaces import long_spaces, replaced_space, wide_spaces
 from robustcheck._claims.check import RTOL, Comparison, Context, compared, own_check
@@ -46,16 +47,21 @@ class KappaRobust(Claim):
         return replace(super()._evaluated(case), kappa=kappa)
 
 
-def _hardest_set(case: Case, answer: Array, share: Callable[[Array], float]) -> Array:
-    """Search the sets of rows that could be the honest ones for the largest `share` of the bound.
+def _hardest_set(case: Case, answer: Array, share_of: Callable[[Array], float]) -> Array:
+    """Search the sets of rows that could be the honest ones for the largest share of the bound.
 
     With m the mean of a set less the answer, and v the trace of its covariance, no set has a larger
     |m|^2 / v than the best of those that lie nearest to answer + m (1 + v / |m|^2). In one column
-    that is a run of the sorted rows.
+    that is a run of the sorted rows. Honest rows are finite, and report one count.
     """
-    gaps, outliers = case.sample.X - answer, len(case.replaced)
-    size = len(gaps) - outliers
-    honest = np.delete(np.arange(len(gaps)), case.replaced)
+    finite = ~nonfinite_cells(case).any(axis=1)
+    rows = np.flatnonzero(finite & np.equal(reported_counts(case), HONEST_COUNT))
+    gaps, size = case.sample.X[rows] - answer, case.sample.rows - len(case.replaced)
+    outliers, honest = len(rows) - size, np.flatnonzero(~np.isin(rows, case.replaced))
+
+    def share(kept: Array) -> float:
+        return share_of(rows[kept])
+
     away = gaps[honest].mean(axis=0)
     order = np.argsort(
         gaps @ (away / np.abs(away).max() if away.any() else away + 1), kind="stable"
@@ -70,7 +76,7 @@ def _hardest_set(case: Case, answer: Array, share: Callable[[Array], float]) -> 
         if not share(nearest) > share(best) * (1 + 1e-9):
             break
         best = nearest
-    return np.sort(best)
+    return rows[np.sort(best)]
 
 
 def _root_trace(table: Array) -> Number:
@@ -122,6 +128,7 @@ KAPPA_ROBUST = own_check(
     _spaces=_spaces,
     _premise=has_outliers,
     _climbs=True,
+    _forgeable=True,
     judge=_judge,
 )
 PROMISED = (KappaRobust,)

@@ -161,6 +161,7 @@ RESILIENT = own_check(
     _not_tried=_not_tried,
     _premise=has_outliers,
     _climbs=True,
+    _forgeable=True,
     judge=_judge,
 )
 PROMISED = (Resilient,)

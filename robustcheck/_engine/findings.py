@@ -10,14 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from robustcheck._adapters.calling import COUNTS
 from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.attack import Feedback
 from robustcheck._cases.case import Case, is_coupled, is_weighted, told_fractions
+from robustcheck._cases.forgery import HONEST_COUNT, Forgery
+from robustcheck._cases.forging import is_fair
 from robustcheck._claims.check import Check, Comparison, Context, Fit, NotApplicable
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import precise
 from robustcheck._subjects.domain import contains, excused
+from robustcheck._subjects.subject import task_of
 from robustcheck._tasks.degeneracy import degeneracies
 
 
@@ -82,12 +86,21 @@ class Examiner:
             return False
         if is_weighted(case) and "sample_weight" not in self.worker.keywords:
             return False
+        if case.forgery and not self._may_meet(case.forgery):
+            return False
         return contains(subject.domain, case.clean, case.sample, case.task, len(case.replaced))
+
+    def _may_meet(self, forgery: Forgery) -> bool:
+        if forgery.value and not self.context.subject.domain.nonfinite:
+            return False
+        counted = forgery.count == HONEST_COUNT or COUNTS in self.worker.keywords
+        return counted and self.check._forges(task_of(self.context.subject))
 
     def admits(self, case: Case) -> bool:
         """Return whether a failure on `case` would count against the subject."""
         case = self.check._completed(case, self.context)
-        return self.suits(case) and self.check._premise(case, self.context) and is_coupled(case)
+        premise = self.suits(case) and self.check._premise(case, self.context)
+        return premise and is_coupled(case) and is_fair(case)
 
     def examine(self, case: Case) -> Finding:
         """Fit and judge in floats. A violation found here is a suspicion until it is rechecked."""
@@ -119,6 +132,8 @@ class Examiner:
             return self._model(each, each if self.check._sequential else case, warned)
 
         try:
+            if case.forgery:  # a NaN breaks the related fits too, but it is this one that is shown
+                fit(case)
             models = [fit(each) for each in fits]
             models += self.check._experiment(case, tuple(models), self.context, fit)
         except _NoModel as ended:

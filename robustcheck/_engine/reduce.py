@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from robustcheck._cases.case import Case
+from robustcheck._cases.forgery import Forgery
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses, points, take, with_points
 from robustcheck._tasks.base import unit_of
@@ -27,7 +28,7 @@ def reduce_case(
 ) -> Case:
     """Return the simplest admitted case that still fails. An answer of None ends the search."""
     degenerate = _degeneracy(case)
-    tried = {(case.clean, case.sample, case.replaced)}
+    tried = {(case.clean, case.sample, case.replaced, case.forgery)}
     steps = (_fewer_columns, _few_rows, _fewer_outliers, _fewer_rows, _unmoved, _rounder)
     progress = True
     while progress:
@@ -35,7 +36,7 @@ def reduce_case(
         for step in steps:
             candidates = step(case, most_outliers)
             while (candidate := next(candidates, None)) is not None:
-                key = (candidate.clean, candidate.sample, candidate.replaced)
+                key = (candidate.clean, candidate.sample, candidate.replaced, candidate.forgery)
                 if key in tried or attempts <= 0:
                     continue
                 tried.add(key)
@@ -136,7 +137,11 @@ def _fewer_outliers(case: Case, most_outliers: Count) -> Iterator[Case]:
 
 
 def _unmoved(case: Case, most_outliers: Count) -> Iterator[Case]:
-    """Drop what the failure does not need: the weights, and the attack on the training data."""
+    """Drop what the failure does not need: a forgery, weights, or the move in training."""
+    if case.forgery:
+        yield replace(case, forgery=None)
+        for value in ("nan", case.forgery.value) if case.forgery.value else ():
+            yield replace(case, forgery=Forgery(value=value, rows="first", cells="first"))
     if not case.replaced:
         yield replace(case, sample=case.clean)
         yield replace(case, clean=case.sample)

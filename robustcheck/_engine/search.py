@@ -8,12 +8,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from robustcheck._adapters.calling import is_estimator
+from robustcheck._adapters.calling import COUNTS, is_estimator
 from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.attack import Feedback
 from robustcheck._cases.attacking import each_in_turn
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import USUAL_COLUMNS
+from robustcheck._cases.forging import counted_space, nonfinite_space
 from robustcheck._cases.own_data import FAMILY, SEARCH_CELLS
 from robustcheck._cases.recipes import Recipe, Setting, Space, by_origin, sweep
 from robustcheck._claims.check import Check, Context
@@ -252,7 +253,11 @@ def _spaces(
     check: Check, context: Context, worker: Worker, options: Options
 ) -> Iterator[tuple[Space, int]]:
     setting, effort = _setting(context, worker, options), PROFILES[options.profile]
-    for whole in check._spaces(context, setting):
+    spaces = list(check._spaces(context, setting))
+    if check._forges(setting.task) and spaces:
+        spaces += [nonfinite_space(spaces[0])] if setting.domain.nonfinite else []
+        spaces += [counted_space(spaces[0])] if COUNTS in worker.keywords else []
+    for whole in spaces:
         for space in by_origin(whole):
             yield space, _budget(space, effort, setting.domain.min_dim)
     large = options.data is not None and options.data.X.size > SEARCH_CELLS

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from robustcheck._adapters.calling import is_estimator, overridden_defaults
+from robustcheck._adapters.calling import COUNTS, is_estimator, overridden_defaults
 from robustcheck._arguments import count
 from robustcheck._cases.case import Case, arguments, is_weighted, keywords
 from robustcheck._engine.coverage import Coverage, Refusal, coverage_of, joined, merged
@@ -14,7 +14,7 @@ from robustcheck._engine.sequential import most_trials, trials_needed
 from robustcheck._formats.baseline import Known
 from robustcheck._formats.counterexample import SETTINGS, Counterexample
 from robustcheck._subjects.names import versions
-from robustcheck._subjects.subject import calling_claim
+from robustcheck._subjects.subject import calling_claim, task_of
 
 
 @dataclass
@@ -73,6 +73,11 @@ class Tally:
             )
         if getattr(context.claim, "fraction", 0) and self.covered and not self.covered.share:
             yield "not tried: outliers, since the claim allowed none on these shapes"
+        if self.covered and self.covered.share and not check._forges(task_of(context.subject)):
+            if context.subject.domain.nonfinite:
+                yield "not tried: NaN and infinities in the replaced rows"
+            if COUNTS in self.examiner.worker.keywords:
+                yield "not tried: false counts"
         success = context.subject.success or 1
         if success < 1 and trials_needed(success) > 2 * most_trials(success):
             yield f"a failure rate just twice the promised {1 - success:.2g} is too rare to confirm"
@@ -192,6 +197,7 @@ class Tally:
     def _told(self, case: Case) -> tuple[str, ...]:
         """Return the keywords that the fit was given, each as it would stand in a call."""
         told = {k: v for k, v in arguments(case)[1].items() if k in self.examiner.worker.keywords}
+        told.pop(COUNTS, None)  # the case's summary has them
         if "sample_weight" in told:
             told["sample_weight"] = "the weights" if is_weighted(case) else "ones"
             if is_estimator(self.examiner.context.subject.fit) and not is_weighted(case):

@@ -54,7 +54,8 @@ def failure_key(case: Case, kind: str) -> tuple[str, str]:
 
     The family is read off the data, since a Gaussian sample of three rows is degenerate too.
     """
-    return input_family(case), f"{kind} {case.details.variety}".strip() if case.details else kind
+    varieties = [each.variety for each in (case.details, case.forgery) if each]
+    return input_family(case), " ".join([kind, *varieties]).strip()
 
 
 def input_family(case: Case) -> str:

@@ -12,7 +12,8 @@ from typing import Any, Self
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, attack_norm, flag, integer, number, one_of, show
-from robustcheck._cases.case import Case, is_coupled
+from robustcheck._cases.case import Case, given_sample, is_coupled
+from robustcheck._cases.forgery import Forgery
 from robustcheck._files import read_versioned, write_text
 from robustcheck._formats import declarations
 from robustcheck._losses.labels import require_labels
@@ -22,9 +23,9 @@ from robustcheck._registry import Unregistered
 from robustcheck._subjects.claim import Claim
 from robustcheck._tasks.base import TASKS
 
-VERSION = 1
+VERSION = 2  # adds "cells" and "forgery". A file with neither is written as version 1
 # These are stored apart, or are for one fit.
-_NOT_OF_THE_CASE = ("clean", "sample", "form", "rounded_down", "cells")
+_NOT_OF_THE_CASE = ("clean", "sample", "forgery", "form", "rounded_down", "cells")
 # What a replay needs to know of a subject that it is handed as a bare estimator.
 SETTINGS = ("intercept", "precision", "timeout", "success", "memory", "tensors")
 
@@ -55,7 +56,7 @@ class Counterexample:
     @property
     def sample(self) -> Sample:
         """What the estimator was given."""
-        return self._case.sample
+        return given_sample(self._case)
 
     @property
     def clean(self) -> Sample:
@@ -103,7 +104,7 @@ def to_json(example: Counterexample) -> dict[str, Any]:
     case = example._case
     return {
         "format": "robustcheck-counterexample",
-        "version": VERSION,
+        "version": VERSION if case.forgery or case.cells else 1,
         "check": example.check,
         "subject": example.subject,
         "settings": dict(example._settings),
@@ -123,7 +124,8 @@ def to_json(example: Counterexample) -> dict[str, Any]:
             "norm": json_number(case.norm),
             "details": declarations.details_to_json(case.details),
         }
-        | ({"cells": True} if case.cells else {}),
+        | ({"cells": True} if case.cells else {})
+        | ({"forgery": vars(case.forgery)} if case.forgery else {}),
         "clean": _sample_to_json(case.clean),
         "sample": _sample_to_json(case.sample),
     }
@@ -187,6 +189,7 @@ def _case(document: Mapping[str, Any]) -> Case:
         family=_typed(stored, "family", str),
         attack=_typed(stored, "attack", str),
         details=declarations.details_from_json(_typed(stored, "details", dict)),
+        forgery=Forgery(**_typed(stored, "forgery", dict)) if "forgery" in stored else None,
     )
     if not is_coupled(case):
         raise InvalidArgument("its sample is further from the clean one than its radius allows.")

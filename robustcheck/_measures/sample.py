@@ -193,6 +193,14 @@ def with_points(sample: Sample, table: Array) -> Sample:
     return Sample(table[:, :-1], table[:, -1], weights=masses(sample))
 
 
+def with_any_points(sample: Sample, table: Array) -> Sample:
+    """Return the same with no check and no copy, so that `table` may hold NaN and infinities."""
+    X, y = (table, None) if sample.y is None else (table[:, :-1].copy(), table[:, -1].copy())
+    unchecked = object.__new__(Sample)
+    vars(unchecked).update(X=X, y=y, _masses=masses(sample))
+    return unchecked
+
+
 def take(sample: Sample, rows: Any = slice(None), columns: Any = slice(None)) -> Sample:
     """Return the given rows and columns."""
     y = None if sample.y is None else sample.y[rows]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustcheck._arguments import count, kept
-from robustcheck._cases.case import Case, is_weighted
+from robustcheck._cases.case import Case, given_sample, is_weighted
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import masses, points
 
@@ -28,7 +28,7 @@ class Excerpt:
 def excerpt(case: Case, most_rows: int, most_columns: int, *, clean_rows: int) -> Excerpt:
     """Return the whole table if it fits. Else the rows and columns that moved most come first."""
     sample, clean = case.sample, points(case.clean)
-    given = case.details.shown(case) if case.details else points(sample)
+    given = points(given_sample(case))
     header = [f"x{column}" for column in range(sample.dim)] + kept({"y": sample.y is not None})
     if is_weighted(case):
         header.append("weight")

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from robustcheck._arguments import count, kept, printable
-from robustcheck._cases.case import Question
+from robustcheck._cases.case import Question, nonfinite_cells
+from robustcheck._cases.forgery import HONEST_COUNT
 from robustcheck._cases.own_data import Reading
 from robustcheck._engine.coverage import merged, refused_kinds
 from robustcheck._engine.results import Result, Verdict
@@ -83,6 +84,10 @@ def case_summary(example: Counterexample) -> str:
     parts = [count(rows, "row"), count(dim, "column")]
     if case.replaced:
         parts.append(f"{case.outliers} replaced{' in a column' if case.cells else ''}")
+    if case.forgery and case.forgery.value:
+        parts.append(f"{count(int(nonfinite_cells(case).sum()), 'cell')} not finite")
+    if case.forgery and case.forgery.count != HONEST_COUNT:
+        parts.append(f"each reporting a count of {case.forgery.count:,} against {HONEST_COUNT}")
     if isinstance(case.details, Question):
         parts += [] if example._private else [case.details.describe(case)]
     elif case.averaged:

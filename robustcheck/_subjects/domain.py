@@ -43,6 +43,8 @@ class Domain:
     leverage
         False admits only designs on which exact least absolute deviations provably withstands the
         replaced labels: their count times the largest diagonal of the hat matrix is at most 0.45.
+    nonfinite
+        Whether replaced rows may hold NaN and infinities, in one cell or in all.
     """
 
     min_rows: int = 3
@@ -54,13 +56,14 @@ class Domain:
     max_outlier: float | None = None
     leverage: bool = True
     refuses: tuple[str, ...] | None = None
+    nonfinite: bool = False
 
     def __post_init__(self) -> None:
         for fewest, most in (("min_rows", "max_rows"), ("min_dim", "max_dim")):
             vars(self)[fewest] = floor = integer(fewest, getattr(self, fewest), at_least=1)
             if getattr(self, most) is not None:
                 vars(self)[most] = integer(most, getattr(self, most), at_least=floor)
-        for name in ("degenerate", "extreme", "leverage"):
+        for name in ("degenerate", "extreme", "leverage", "nonfinite"):
             flag(name, getattr(self, name))
         if self.max_outlier is not None:
             hint = "nearer outliers could not fail even the plain mean"

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robustcheck._arguments import signature_of
+from robustcheck._adapters.federated import unwrapped
 
 if TYPE_CHECKING:
     from robustcheck._subjects.subject import Subject
@@ -131,8 +132,7 @@ def versions(fit: Any) -> str:
 
 def _modules(value: Any, depth: int) -> Iterator[str]:
     """Yield the module of `value`, and those of the names that a wrapper uses."""
-    while isinstance(value, functools.partial):
-        value = value.func
+    value = unwrapped(value)
     if isinstance(value, ModuleType):
         yield value.__name__
         return

@@ -17,6 +17,7 @@ from robustcheck._adapters.calling import (
     is_estimator,
     named_keywords,
 )
+from robustcheck._adapters.federated import Federated, unwrapped
 from robustcheck._adapters.for_torch import wants_tensors
 from robustcheck._adapters.manners import Adapted, open_manners, whole
 from robustcheck._arguments import InvalidArgument, flag, number, one_of, show
@@ -247,6 +248,8 @@ def _require_checked(claim: Claim, subject: Subject) -> None:
 
 
 def _require_suited(fit: Any, task: Task) -> None:
+    if isinstance(fit, Federated) and not task._location:
+        raise InvalidArgument(f"task={task.name!r} does not suit Federated; pass task='mean'.")
     if kind := for_statsmodels.model_class(fit):
         suited = ("class",) if for_statsmodels.is_binary(fit) else ("real", "class")
         if task.labels not in suited:
@@ -257,8 +260,7 @@ def _require_suited(fit: Any, task: Task) -> None:
 
 def default_name(fit: Any) -> str:
     """Return where `fit` is defined, as module:name."""
-    while isinstance(fit, functools.partial):
-        fit = fit.func
+    fit = unwrapped(fit)
     named = fit if hasattr(fit, "__qualname__") else type(fit)
     module = (getattr(named, "__module__", None) or "").split("._")[0]
     return f"{module}:{named.__qualname__.rpartition('.<locals>.')[2]}"

@@ -150,12 +150,12 @@ def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
 
 
 def _filled(array: Array) -> Array:
-    """Return `array` with a number for each NaN, since a reader places its probes by the data."""
-    missing = np.isnan(array)
+    """Return `array` with finite numbers alone, since a reader places its probes by the data."""
+    missing = ~np.isfinite(array)
     if not missing.any():
         return array
     first = np.take_along_axis(array, missing.argmin(axis=0, keepdims=True), axis=0)
-    return np.where(missing, np.nan_to_num(first), array)
+    return np.where(missing, np.nan_to_num(first, posinf=0, neginf=0), array)
 
 
 def in_form(array: Array, form: str) -> Array:

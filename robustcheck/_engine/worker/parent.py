@@ -10,7 +10,7 @@ import numpy as np
 from robustcheck._adapters.answers import Reading
 from robustcheck._adapters.calling import COMPONENTS, is_estimator
 from robustcheck._arguments import InvalidArgument
-from robustcheck._cases.case import Case, Question, arguments, keywords
+from robustcheck._cases.case import Case, Question, arguments, given_sample, keywords
 from robustcheck._engine.worker.afresh import Origin
 from robustcheck._engine.worker.child import Job, Outcome, Request
 from robustcheck._engine.worker.isolation import Isolation
@@ -55,7 +55,8 @@ class Worker:
         told = keywords(case) if self._numbers else {}
         numbers = [told[name] for name in self._numbers if name in told]
         rest = case.details if isinstance(case.details, Question) else case.form
-        return digest(case.sample), case.seed, rest, *numbers
+        sample = given_sample(case) if case.forgery else case.sample
+        return digest(sample), case.seed, rest, *numbers
 
     def fit(self, case: Case) -> Outcome:
         """Return the outcome of the subject on `case.sample`.

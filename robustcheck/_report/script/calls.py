@@ -1,11 +1,13 @@
 """The function `fit_once` of a stand-alone script, which calls a subject as the worker does."""
 
+import inspect
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from robustcheck._adapters import for_sklearn, for_statsmodels
-from robustcheck._adapters.calling import COMPONENTS, is_estimator
+from robustcheck._adapters.calling import COMPONENTS, COUNTS, is_estimator
+from robustcheck._adapters.federated import Federated, aggregate
 from robustcheck._arguments import kept
 from robustcheck._cases.case import Case, arguments, is_weighted
 from robustcheck._engine.worker.parent import job_of
@@ -118,6 +120,7 @@ def fit_once(
         handlers += ["except SystemExit:", '    sys.exit("it tried to end the process")']
     lines += ["try:", f"    {call}", *handlers] if handlers else [call]
     options = ["seed", *kept({"weights=None": weighted, "refit=False": refit})]
+    options += kept({"counts=None": COUNTS in told})
     lines += [*kept({_DETACH: tensors}), _reading(source, subject, names)]
     return function(f"fit_once({', '.join([*names, *options])})", lines)
 
@@ -127,6 +130,8 @@ def _keywords(subject: Subject, case: Case, *, weighted: bool) -> dict[str, str]
     told = {name: literal(value) for name, value in arguments(case)[1].items() if name in named}
     if "seed" in told:
         told["seed"] = "seed"
+    if COUNTS in told:
+        told[COUNTS] = "counts"
     is_object, ones = is_estimator(subject.fit), "np.ones(len(X))"
     if told.pop("sample_weight", None) and (weighted or not is_object):
         either = "weights" if is_object else f"{ones} if weights is None else weights"
@@ -140,6 +145,11 @@ def _estimator(source: Source, subject: Subject) -> str:
         source.definitions.append(_PROGRAM.replace("TIMEOUT", literal(subject.timeout)))
         where = from_here(Path(program.cwd))
         return f"functools.partial(ask_program, {list(program.command)!r}, {where!r})"
+    if isinstance(fit := subject.fit, Federated):
+        source.definitions.append(inspect.getsource(aggregate).rstrip())
+        return source.or_gap(
+            lambda: f"functools.partial(aggregate, {source.expression(fit.rule)})", "the rule"
+        )
     kind = for_statsmodels.model_class(subject.fit)
     if kind is None:
         return source.or_gap(lambda: source.expression(subject.fit), "the estimator")

@@ -13,7 +13,8 @@ import numpy as np
 
 from robustcheck._adapters.calling import is_estimator
 from robustcheck._arguments import InvalidArgument, kept, printable
-from robustcheck._cases.case import Case, arguments, is_weighted
+from robustcheck._cases.case import Case, arguments, is_weighted, reported_counts
+from robustcheck._cases.forgery import HONEST_COUNT
 from robustcheck._claims.catalog import stored_job
 from robustcheck._engine.confirm import COSTLY
 from robustcheck._engine.discretion import undisturbed
@@ -44,7 +45,8 @@ _MODULES: tuple[str, ...] = (
     "random",
 )
 _MODULES += ("json", "os", "subprocess", "sys", "threading", "time", "types")
-_OWN_NAMES = ("fit_once", "judge", "main", "X", "y", "seed", "weights", "refit", "answer", "read")
+_OWN_NAMES: tuple[str, ...] = ("aggregate", "counts")
+_OWN_NAMES += ("fit_once", "judge", "main", "X", "y", "seed", "weights", "refit", "answer", "read")
 _MEMORY = """\
 def over_the_cap():
     import resource  # Linux and macOS
@@ -176,6 +178,8 @@ def _call(fit: Case, arrays: Sequence[str], weights: str) -> str:
         for name, array in zip(arrays, arguments(fit)[0], strict=True)
     ]
     options = kept({f"weights={weights}": is_weighted(fit), "refit=True": fit.form == "refit"})
+    if fit.forgery and fit.forgery.count != HONEST_COUNT:
+        options.append(f"counts={list(reported_counts(fit))}")
     return f"fit_once({', '.join([*given, f'seed={fit.seed}', *options])})"
 
 

@@ -93,13 +93,13 @@ class Program:
     def __call__(self, X: ArrayLike, y: ArrayLike | None = None, **keywords: Any) -> Any:
         """Fit once. Only a `Subject` sets a time limit, and only one thread may call at a time."""
         given = {"X": X} if y is None else {"X": X, "y": y}
-        missing = {key: np.not_equal(values, values) for key, values in given.items()}
+        missing = {key: ~np.isfinite(values) for key, values in given.items()}
         sample = Sample(**{key: np.where(missing[key], 0, given[key]) for key in given})
         for name in keywords:
             one_of("keyword", name, self.__signature__.parameters)
         data = {key: getattr(sample, key).copy() for key in given}
         for key, values in data.items():
-            values[missing[key].reshape(values.shape)] = np.nan
+            values[missing[key].reshape(values.shape)] = np.asarray(given[key])[missing[key]]
             if (passed := np.asarray(given[key])).dtype.kind in "iu":
                 data[key] = passed.reshape(values.shape)  # written without a decimal point
         # The process is no part of the value. It is put back only if it is fit to go on.

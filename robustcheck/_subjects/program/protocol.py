@@ -56,7 +56,8 @@ def write_request(number: int, fields: Mapping[str, Any]) -> bytes:
     request = {"version": VERSION, "id": number}
     request |= {key: _listed(np.asarray(value)) for key, value in fields.items()}
     spelled = {key: "inf" if value == math.inf else value for key, value in request.items()}
-    return json.dumps(spelled, allow_nan=False).encode() + b"\n"
+    # JSON has no word for an infinity, but readers take a number that overflows for one.
+    return json.dumps(spelled).replace("Infinity", "1e999").encode() + b"\n"
 
 
 def _listed(values: Array) -> Any:
