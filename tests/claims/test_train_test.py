@@ -49,7 +49,7 @@ def test_twice_the_promised_failure_rate_is_refuted(promised):
     assert chance_of_refutation(2 * promised - 1, promised, sequential.confirmation_level(0)) > 0.99
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(max(3, len(SEEDS))))
 def test_a_rare_failure_is_confirmed_or_else_reported(seed):
     def result(rate):
         def fit(X, seed):
