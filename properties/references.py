@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from scipy.stats import kendalltau, rankdata
 
 import robustcheck as rc
 from robustcheck import bounds, estimators
@@ -180,6 +181,51 @@ resilient_covariance = rc.Subject(
     claims=SUBSET_CLAIMS,
     domain=rc.Domain(max_rows=80, max_dim=3),
 )
+
+# Scales, correlations, subspaces and scores: the textbook's estimators, with its breakdown points.
+
+
+def median_deviation(x):
+    return 1.4826 * np.median(np.abs(x - np.median(x)))
+
+
+def spatial_kendall(X, components):
+    """Return the widest axes of the directions between pairs of rows, which need no centre."""
+    first, second = np.triu_indices(len(X), 1)
+    gaps = X[first] - X[second]
+    signs = gaps / np.linalg.norm(gaps, axis=1, keepdims=True).clip(1e-300)
+    return np.linalg.eigh(signs.T @ signs)[1][:, -components:]
+
+
+mad = rc.Subject(
+    median_deviation,
+    name="median_deviation",
+    task="scale",
+    claims=[rc.Breakdown(0.49), rc.Breakdown(0.49, where="cells"), rc.Equivariant("scale")],
+    domain=rc.Domain(max_dim=4),
+)
+kendall = rc.Subject(
+    kendalltau,
+    name="kendalltau",
+    task="correlation",
+    claims=[rc.Breakdown(0.25), rc.Invariant("order")],
+    domain=rc.Domain(max_dim=2),
+)
+kendall_axes = rc.Subject(
+    spatial_kendall,
+    name="spatial_kendall",
+    task="subspace",
+    claims=[rc.Breakdown(0.1), rc.Equivariant("rotation")],
+    domain=rc.Domain(min_rows=30, max_rows=60, max_dim=5),
+)
+# Each column's median stays within the clean range, so far outliers are far from it.
+median_distance = rc.Subject(
+    lambda X: np.linalg.norm(X - np.median(X, axis=0), axis=1),
+    name="median_distance",
+    task="scores",
+    claims=[rc.Breakdown(0.49), rc.Invariant("order")],
+)
+ranks = rc.Subject(rankdata, name="rankdata", task="statistic", claims=[rc.Invariant("order")])
 
 # Functions that are no estimators. Here our fast oracles meet plain statements of the same thing.
 

@@ -79,6 +79,7 @@ def open_manners(fit: Any, manners: Manners, offered: tuple[str, ...]) -> tuple[
     # A table is called X, so a function of X that pools its columns has forgotten an axis.
     if next(iter(parameters), "") != "X":
         found.append(manners.by_column)
+        found.append(manners.by_pair if list(parameters)[1:2] == ["y"] else None)
     return tuple(filter(None, [*found, manners.by_two_columns]))
 
 

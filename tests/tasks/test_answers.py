@@ -52,6 +52,7 @@ def answer(fit, task, table=X):
         ("scale", MinMaxScaler, np.ptp(X, axis=0)),
         ("correlation", scipy.stats.kendalltau, SIGNS.T @ SIGNS / (40 * 39)),
         ("correlation", scipy.stats.spearmanr, np.corrcoef(RANKS.T)),
+        ("correlation", scipy.stats.mstats.spearmanr, np.corrcoef(RANKS.T)),
         ("correlation", scipy.stats.pearsonr, np.corrcoef(X.T)),
         ("correlation", np.corrcoef, np.corrcoef(X.T)),
         ("correlation", lambda X: np.corrcoef(X[:, 0], X[:, 1])[0, 1], np.corrcoef(X.T)),
