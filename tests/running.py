@@ -1,11 +1,17 @@
 """Runs single checks and the command, for the tests of the engine and the front ends."""
 
 import contextlib
+import re
+import shlex
 import subprocess
 import sys
+from unittest import mock
+
+from click.testing import CliRunner
 
 import robustcheck as rc
 from robustcheck._claims.catalog import plan
+from robustcheck._cli import main
 from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
 from robustcheck._engine.worker.parent import Worker
@@ -49,3 +55,15 @@ def command(*words, cwd):
 
 def run_pytest(*words, cwd):
     return python("-P", "-m", "pytest", "-p", "no:cacheprovider", *words, cwd=cwd)
+
+
+def invoke(*words):
+    """Run the command in this process, and forget what it puts on the path."""
+    with mock.patch.object(sys, "path", list(sys.path)):
+        return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+def replay_lines(output):
+    """Return the words after `robustcheck replay` in each line that a run printed."""
+    lines = re.findall(r"^ +replay +robustcheck replay (.*)", output, re.MULTILINE)
+    return [shlex.split(line) for line in lines]

@@ -36,6 +36,11 @@ def test_links_lead_somewhere(page):
         assert (page.parent / link).exists(), link
 
 
+def test_the_workflow_needs_nothing_that_a_fork_lacks():
+    (workflow,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.S)
+    assert not re.search(r"\b(vars|secrets)\.", workflow)
+
+
 def test_the_statement_map_is_the_generated_one():
     assert (ROOT / "docs/statements.md").read_text("utf-8") == statements.as_markdown()
     assert all(check in statements.as_text() for check in CHECKS)

@@ -90,6 +90,9 @@ def test_jobs_and_replay(project):
     failed = command("audit", "test_gate.py:deviation", cwd=project)
     _, _, file, target = shlex.split(re.search(r"replay +(.*)", failed.stdout)[1])
     assert command("replay", file, target, cwd=project).returncode == 1
+    (project / "alone.py").write_text(command("script", file, target, cwd=project).stdout)
+    alone = python("alone.py", cwd=project)
+    assert (alone.returncode, "observed" in alone.stdout) == (1, True), alone.stderr
     assert command("replay", file, "test_gate.py:mad", cwd=project).returncode == 0
 
     # The package is on the path, and the file names it, but nothing has imported it.

@@ -4,6 +4,8 @@ import functools
 import inspect
 import math
 import re
+import shlex
+import sys
 
 import numpy as np
 import pytest
@@ -12,11 +14,13 @@ from scipy.stats import wasserstein_distance
 import robustcheck as rc
 from robustcheck._adapters.calling import KEYWORDS
 from robustcheck._claims.computes import Computes
+from robustcheck._report.saving import save_for_replay
 from robustcheck._report.script import writer as scripts
 from robustcheck._report.script.writer import script
 from robustcheck._subjects.claim import CHECKS
 from robustcheck.populations import FiniteMean, GaussianHalfspace
 from tests.inline import InlineWorker, run_check
+from tests.running import invoke
 from tests.scripts import as_library, imported, status
 
 
@@ -208,12 +212,22 @@ def naming(keywords_of, fit):
     return function
 
 
+def replayed(example, subject, monkeypatch, folder):
+    """Run the line that a gate prints for a subject with no name, and return its first words."""
+    monkeypatch.setattr(sys.modules[rc.replay.__module__], "Worker", InlineWorker)
+    sys.modules["library"].test_it = rc.gate(subject)
+    line = save_for_replay(example, folder, ["library:test_it.subject_1"])["replay"]
+    run = invoke(*shlex.split(line)[1:])
+    assert run.exit_code == 1, run.output
+    return run.stdout.split()[:2]
+
+
 @pytest.mark.parametrize(
     ("check", "task", "claim", "faulty", "fixed", "settings"),
     FAULTS,
     ids=[f"{check}-{task}-{n}" for n, (check, task, *_) in enumerate(FAULTS)],
 )
-def test_the_script_follows_the_fault(
+def test_the_replay_line_and_the_script_follow_the_fault(
     check, task, claim, faulty, fixed, settings, monkeypatch, tmp_path, capsys
 ):
     monkeypatch.setattr(scripts, "Worker", InlineWorker)
@@ -221,6 +235,7 @@ def test_the_script_follows_the_fault(
     subject = rc.Subject(faulty, task=task, claims=[claim], success=1, **settings)
     example = run_check(subject, check).counterexample
     as_library(monkeypatch, faulty)
+    assert replayed(example, subject, monkeypatch, tmp_path) == ["FAILED", check]
     path = tmp_path / "report.py"
     path.write_text(script(example, "library:fit", {}))
     assert not imported(path.read_text()) & {"robustcheck", "tests"}
