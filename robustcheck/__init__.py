@@ -51,6 +51,7 @@ _MODULES = {
     "_report.report": ("Report",),
     "_subjects.domain": ("Domain",),
     "_subjects.program.program": ("Program",),
+    "_subjects.program.r": ("R",),
     "_subjects.subject": ("Subject",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
@@ -116,6 +117,7 @@ if TYPE_CHECKING:
     from robustcheck._report.report import Report as Report
     from robustcheck._subjects.domain import Domain as Domain
     from robustcheck._subjects.program.program import Program as Program
+    from robustcheck._subjects.program.r import R as R
     from robustcheck._subjects.subject import Subject as Subject
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy import stats
 
 import robustcheck as rc
 from benchmarks.zoo.common import declarers
@@ -10,6 +11,9 @@ from benchmarks.zoo.common import declarers
 correct, faulty = declarers("mean")
 correct_line, faulty_line = declarers("regression")
 correct_scatter, faulty_scatter = declarers("covariance")
+correct_scale, faulty_scale = declarers("scale")
+correct_pair, faulty_pair = declarers("correlation")
+correct_scores, faulty_scores = declarers("scores")
 OMIT, PROPAGATE, RAISE = map(rc.Missing, ("omit", "propagate", "raise"))
 
 
@@ -54,6 +58,15 @@ def omitting_moments(X, *, counts_nan=False):
     return present.mean(axis=0), centred.T @ centred / len(X if counts_nan else present)
 
 
+def distances(X, *, dropped=False, centre=np.nanmedian):
+    X = X[~np.isnan(X).any(axis=1)] if dropped else X
+    return np.abs(X - centre(X, axis=0)).max(axis=1)
+
+
+def ranks_nan(x, y):
+    return np.corrcoef(*(np.searchsorted(np.sort(each), each) for each in (x, y)))[0, 1]
+
+
 CORRECT = (
     correct("nan_median", partial(np.nanmedian, axis=0), OMIT),
     correct("nan_omitting_trim", omitting_trim, OMIT),
@@ -62,8 +75,14 @@ CORRECT = (
     correct("nan_checked_median", checked_median, RAISE),
     correct_line("nan_checked_line", checked_line, RAISE),
     correct_scatter("nan_omitting_moments", omitting_moments, OMIT),
+    correct_scale("nan_omitting_iqr", partial(stats.iqr, nan_policy="omit"), OMIT),
+    correct_pair("nan_propagating_spearman", stats.spearmanr, PROPAGATE),
+    correct_scores("nan_scored_as_nan", distances, OMIT, PROPAGATE),
+    correct_scores("nan_not_scored", partial(distances, dropped=True), OMIT),
 )
 FAULTY = (
+    faulty_pair("nan_ranked_last", "NaN gets a rank", ranks_nan, PROPAGATE),
+    faulty_scores("nan_in_centre", "it propagates", partial(distances, centre=np.median), OMIT),
     faulty("nan_trimmed_away", "NaN sorts last, and is trimmed", trims_nan, PROPAGATE),
     faulty("nan_counted_in_trim", "NaN counts", partial(omitting_trim, counts_nan=True), OMIT),
     faulty("nan_as_zero", "NaN becomes 0", lambda X: np.median(np.nan_to_num(X), axis=0), OMIT),

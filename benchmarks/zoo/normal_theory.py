@@ -6,11 +6,14 @@ import numpy as np
 from scipy import stats
 
 import robustcheck as rc
-from benchmarks.zoo.common import declarers, mad
+from benchmarks.zoo.common import declarers, lengths, mad
 
 correct, faulty = declarers("mean")
 correct_line, faulty_line = declarers("regression")
 correct_scatter, faulty_scatter = declarers("covariance")
+correct_scale, faulty_scale = declarers("scale")
+correct_pair, faulty_pair = declarers("correlation")
+correct_axes, faulty_axes = declarers("subspace")
 CONSISTENT = rc.Consistent()
 USUAL = rc.Domain(min_rows=30, max_dim=4, degenerate=False)
 
@@ -59,6 +62,21 @@ def half_of_the_rows(X):
     return X[::2].mean(axis=0)
 
 
+def mean_deviation(X):
+    return (np.pi / 2) ** 0.5 * np.abs(X - X.mean(axis=0)).mean(axis=0)
+
+
+def quadrant(X, *, corrected=True):
+    signs = np.sign(X - median(X))
+    products = signs.T @ signs / len(X)
+    return np.sin(np.pi / 2 * products) if corrected else products
+
+
+def spherical_axes(X, components, *, centred=True, standardised=False):
+    rows = (X - centred * median(X)) / (mad(X) + 1e-300 if standardised else 1)
+    return np.linalg.svd(rows / (lengths(rows)[:, None] + 1e-300), False)[2][:components].T
+
+
 CORRECT = (
     correct("normal_median", median, CONSISTENT, rc.Efficient(0.64)),
     correct("normal_biweight", biweight, CONSISTENT, rc.Efficient(0.95), domain=USUAL),
@@ -66,8 +84,32 @@ CORRECT = (
         "normal_biweight_line", biweight_line, CONSISTENT, rc.Efficient(0.95), domain=USUAL
     ),
     correct_scatter("normal_reweighted", reweighted, CONSISTENT, domain=USUAL),
+    correct_scale("normal_mad", mad, CONSISTENT, rc.Efficient(0.37)),
+    correct_scale("normal_raw_iqr", stats.iqr, rc.Efficient(0.37)),
+    correct_scale("normal_mean_deviation", mean_deviation, CONSISTENT, rc.Efficient(0.876)),
+    correct_pair("normal_quadrant", quadrant, CONSISTENT),
+    correct_axes("normal_spherical", spherical_axes, CONSISTENT, domain=USUAL),
 )
 FAULTY = (
+    faulty_scale("normal_raw_mad", "it has no constant", stats.median_abs_deviation, CONSISTENT),
+    faulty_scale("normal_mad_at_52", "its efficiency is 37%", mad, rc.Efficient(0.52)),
+    faulty_pair(
+        "normal_raw_quadrant", "it has no sine", partial(quadrant, corrected=False), CONSISTENT
+    ),
+    faulty_axes(
+        "normal_uncentred_axes",
+        "it does not centre",
+        partial(spherical_axes, centred=False),
+        CONSISTENT,
+        domain=USUAL,
+    ),
+    faulty_axes(
+        "normal_standardised_axes",
+        "its axes are those of the standardised columns",
+        partial(spherical_axes, standardised=True),
+        CONSISTENT,
+        domain=USUAL,
+    ),
     faulty("normal_one_sided_trim", "it trims the top alone", trims_one_side, CONSISTENT),
     faulty("normal_shrunk_median", "it shrinks by 1%", lambda X: 0.99 * median(X), CONSISTENT),
     faulty_line(

@@ -11,6 +11,11 @@ from benchmarks.zoo.common import declarers, mad
 
 correct, faulty = declarers("mean")
 correct_line, faulty_line = declarers("regression")
+correct_scale, faulty_scale = declarers("scale")
+correct_pair, faulty_pair = declarers("correlation")
+correct_axes, faulty_axes = declarers("subspace")
+correct_scores, faulty_scores = declarers("scores")
+correct_any, faulty_any = declarers("statistic")
 ONE_COLUMN = rc.Domain(max_dim=1, max_rows=200)
 
 
@@ -82,6 +87,38 @@ def subsampled_median(X, *, stream):
     return np.median(X[rng.integers(len(X), size=len(X))], axis=0)
 
 
+def deviation(x, *, middle=np.median):
+    return middle(np.abs(x - np.median(x)))
+
+
+def rank_correlation(x, y, *, ties="average"):
+    first, second = (stats.rankdata(each, ties) - (len(x) + 1) / 2 for each in (x, y))
+    return first @ second / np.sqrt((first @ first) * (second @ second))
+
+
+def axes_by_svd(X, components):
+    return np.linalg.svd(X - X.mean(axis=0), full_matrices=False)[2][:components].T
+
+
+def axes_by_qr(X, components):
+    """Another basis of the same subspace, by another route."""
+    triangle = np.linalg.qr(X[::-1] - X.mean(axis=0), mode="r")
+    return -np.linalg.svd(triangle.T)[0][:, :components][:, ::-1]
+
+
+def furthest_cell(X, *, median=middle):
+    return np.abs(X - median(X)).max(axis=1)
+
+
+def quartiles(x, *, shift=0):
+    places = np.arange(len(x)) + shift
+    return np.interp(np.array([0.25, 0.75]) * (len(x) - 1 + 2 * shift), places, np.sort(x))
+
+
+DEVIATION = rc.Matches(stats.median_abs_deviation)
+SPEARMAN = rc.Matches(stats.spearmanr)
+FURTHEST = rc.Matches(partial(furthest_cell, median=partial(np.median, axis=0)))
+QUARTILES = rc.Matches(partial(np.quantile, q=[0.25, 0.75]))
 MEDIAN = rc.Matches(partial(np.median, axis=0))
 TRIMMED = rc.Matches(partial(stats.trim_mean, proportiontocut=0.2))
 HUBER = rc.Matches(huber_by_bisection)
@@ -98,8 +135,32 @@ CORRECT = (
         partial(subsampled_median, stream=1),
         rc.Matches(partial(subsampled_median, stream=2)),
     ),
+    correct_scale("ported_deviation", deviation, DEVIATION),
+    correct_pair("ported_spearman", rank_correlation, SPEARMAN),
+    correct_axes("ported_axes", axes_by_qr, rc.Matches(axes_by_svd)),
+    correct_scores("ported_furthest_cell", furthest_cell, FURTHEST),
+    correct_any("ported_quartiles", quartiles, QUARTILES, domain=rc.Domain(max_dim=8)),
 )
 FAULTY = (
+    faulty_scale(
+        "ported_mean_deviation",
+        "it takes their mean",
+        partial(deviation, middle=np.mean),
+        DEVIATION,
+    ),
+    faulty_pair(
+        "ported_ordinal_ranks",
+        "ties break by position",
+        partial(rank_correlation, ties="ordinal"),
+        SPEARMAN,
+    ),
+    faulty_scores(
+        "ported_from_lower_median",
+        "an even count has two",
+        partial(furthest_cell, median=partial(middle, lower=True)),
+        FURTHEST,
+    ),
+    faulty_any("ported_other_quartiles", "another rule", partial(quartiles, shift=1), QUARTILES),
     faulty("ported_lower_median", "an even count has two", partial(middle, lower=True), MEDIAN),
     faulty("ported_distinct_median", "ties count once", median_of_distinct, MEDIAN),
     faulty(

@@ -1,6 +1,6 @@
 """Whether two fits give the same answer, as far as rounding and chance let that be said."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -39,14 +39,16 @@ def nearby(case: Case, precision: str) -> list[Case]:
     The others are rounded, in ways that keep equal values equal.
     """
     # The data does not follow the seed, so that a deterministic difference is seen to be one.
-    rng, labels = generator("nearby"), case.task.labels
+    rng, labels, eps = generator("nearby"), case.task.labels, np.finfo(precision).eps
     values, clean = measured_columns(case.sample, labels), measured_columns(case.clean, labels)
     spreads = [scale_of(column[:, None]) for column in clean.T]
     samples = [_measured(case, case.clean, clean + rng.normal(size=clean.shape) * spreads)]
     distinct, places = np.unique(values, return_inverse=True)
     for _ in range(3):
-        steps = rng.uniform(-1, 1, len(distinct)) * _ULPS * np.finfo(precision).eps
+        steps = rng.uniform(-1, 1, len(distinct)) * _ULPS * eps
         shake = values * steps[places].reshape(values.shape)
+        if case.task._components:  # axes of equal spread, or of none, are anybody's choice
+            shake += rng.uniform(-1, 1, values.shape) * _ULPS * eps * np.abs(clean).max()
         samples += [_measured(case, case.sample, values + sign * shake) for sign in (1, -1)]
     if precision == "float32":  # which merges values
         samples.append(_measured(case, case.sample, values.astype(np.float32)))
@@ -54,13 +56,11 @@ def nearby(case: Case, precision: str) -> list[Case]:
     return [replace(case, sample=each, seed=seeds[n]) for n, each in enumerate(samples)]
 
 
-def _in_tolerances(
-    numbers: Callable[[Any], Array], got: Any, rows: Any, wanted: Any, room: Array, lift: Lift
-) -> float:
+def _in_tolerances(got: Any, rows: Any, wanted: Any, room: Array, lift: Lift) -> float:
     got = got if rows is None else got[rows]
-    if not np.isfinite(flattened(got)).all() or numbers(got).shape != numbers(wanted).shape:
+    if not np.isfinite(flattened(got)).all() or entries(got).shape != entries(wanted).shape:
         return np.inf
-    return float((np.abs(numbers(got) - numbers(wanted)) / room).max())
+    return float((np.abs(entries(got) - entries(wanted)) / room).max())
 
 
 @np.errstate(all="ignore")
@@ -78,23 +78,24 @@ def agreement(
 
     Of an answer for each row, only these `rows` count.
     """
-    numbers = case.task._entries or entries
-    target = numbers(wanted)
+    target = entries(wanted)
     size, moves = np.abs(target), np.zeros(len(target))
     if near:
-        blurred, *rounded = map(numbers, near)
+        blurred, *rounded = map(entries, near)
         same_shape = blurred.shape == target.shape
         # One entry can stay put by chance, so the move of a typical one counts too.
         typical = np.minimum(np.abs(blurred - target), np.abs(blurred)) if same_shape else size
         size = np.maximum(size, np.maximum(typical, np.median(typical)))
         for each in rounded:
             moves = np.maximum(moves, np.abs(each - target) if each.shape == target.shape else size)
+        if case.task._components:  # a turn in one plane shows that it could turn in others
+            moves[:] = np.linalg.norm(moves)
     grain = context.rounding(1, operations=16 + case.sample.rows)
     room = ((rtol + grain) * size + _ROOM * moves + context.rounding(0)).clip(max=1e308)
-    formula = partial(_in_tolerances, numbers, got, rows, wanted, room)
+    formula = partial(_in_tolerances, got, rows, wanted, room)
     comparison = compared(context, "difference in units of the tolerance", formula, 1)
     if not 1 < comparison.observed.lower < np.inf:
         return comparison
-    gaps = np.abs(numbers(got if rows is None else got[rows]) - target)
+    gaps = np.abs(entries(got if rows is None else got[rows]) - target)
     entry = (gaps / room).argmax()
     return replace(comparison, note=f"; entry {entry} differs by {gaps[entry]:.3g}")

@@ -15,6 +15,7 @@ from robustcheck._cases.spaces import clean_space, moved_space, replaced_space
 from robustcheck._claims.agreement import agreement, nearby
 from robustcheck._claims.check import Check, Comparison, Context, Fit
 from robustcheck._subjects.claim import Claim, StoredFunction
+from robustcheck._subjects.program.r import R
 from robustcheck._subjects.subject import Subject, default_name, subject_keywords
 from robustcheck._subjects.targets import load_target
 from robustcheck._tasks.base import Task
@@ -24,8 +25,8 @@ from robustcheck._tasks.base import Task
 class Matches(Claim):
     """It gives the answer of `reference`, on clean, tied and attacked data.
 
-    `reference` is anything that can be a fit, a `Subject`, or "module:name" for one of those. It
-    runs in a worker of its own, and where it gives no answer the case does not apply.
+    `reference` is anything that can be a fit, a `Subject`, "module:name" for one of those, or
+    "R:name". It runs in a worker of its own. Where it gives no answer, the case does not apply.
 
     Each entry may differ by `rtol` of its size, or of the size that it usually has if it is near 0.
     It gets as much more room as the subject's `precision` needs, and as the reference's own answer
@@ -45,7 +46,9 @@ class Matches(Claim):
     def __post_init__(self) -> None:
         number("rtol", self.rtol, at_least=0, below=1)
         fit = self.reference
-        if isinstance(fit, str):
+        if isinstance(fit, str) and fit.startswith("R:"):
+            fit = R(fit.removeprefix("R:"))
+        elif isinstance(fit, str):
             try:
                 fit = load_target(fit, Path.cwd())
             except InvalidArgument as error:

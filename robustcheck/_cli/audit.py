@@ -23,6 +23,7 @@ _PATH = click.Path(path_type=Path)
 @click.command()
 @click.argument("targets", nargs=-1, metavar="TARGET...")
 @shared.COMMAND
+@shared.R
 @shared.TASK
 @shared.CLAIMS
 @shared.PARAMS
@@ -66,7 +67,7 @@ def audit(targets: tuple[str, ...], **flags: Any) -> None:
         from robustcheck._report import html
 
         html.page([])  # a missing extra is better found before the audit than after
-    chosen = parse_targets(targets, flags["command"], flags["params"])
+    chosen = parse_targets(targets, flags["command"], flags["params"], r=flags["r"])
     runs = [(target, _prepare(target, settings, flags)) for target in chosen]
     if settings.source is not None:
         click.echo(f"settings from {settings.source}", err=True)
@@ -113,6 +114,7 @@ def _show(
     from robustcheck._report import text
     from robustcheck._report.saving import path_words, save_for_replay
     from robustcheck._report.script.writer import script_for
+    from robustcheck._subjects.program.r import R
 
     declared = {key: flags[key] for key in ("claims", "domain", "timeout")}
     words = [*target.words(), *(word for each in flags["claims"] for word in ("--claim", each))]
@@ -124,9 +126,11 @@ def _show(
             continue
         extras[index] = save_for_replay(example, settings.store, words)
         if flags["script"]:
-            path = flags["script"] / (re.sub(r"\W", "_", Path(file_name(example)).stem) + ".py")
             try:
-                scripts[path] = script_for(example, target.subject_for_replay(example, **declared))
+                subject = target.subject_for_replay(example, **declared)
+                stem = re.sub(r"\W", "_", Path(file_name(example)).stem)
+                path = flags["script"] / f"{stem}.{'R' if isinstance(subject.fit, R) else 'py'}"
+                scripts[path] = script_for(example, subject)
                 extras[index]["script"] = str(path)
             except InvalidArgument as error:  # which must not cost the report
                 extras[index]["script"] = f"none: {error}"

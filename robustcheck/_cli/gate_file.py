@@ -19,19 +19,24 @@ from robustcheck._subjects.targets import load_target, module_name
 def gate_file(target: Target, task: str | None, claims: Sequence[str], output: Path) -> str:
     """Return a test module that gates `target`. Without claims it gets the usual first ones."""
     subject = target.subject(task, claims, None)
-    found = load_target(target.name, Path.cwd())
-    module, name = module_name(target.name.rpartition(":")[0]), target.name.rpartition(":")[2]
-    if not all(map(is_name, f"{module}.{name}".split("."))):
-        raise InvalidArgument(f"No import statement can name {target.name!r}; rename it.")
-    source = Source({}, dotted=True, imports=[f"import {module}"])
+    if target.r is None:
+        module, name = module_name(target.name.rpartition(":")[0]), target.name.rpartition(":")[2]
+        found, expression = load_target(target.name, Path.cwd()), f"{module}.{name}"
+        if not all(map(is_name, expression.split("."))):
+            raise InvalidArgument(f"No import statement can name {target.name!r}; rename it.")
+        source = Source({}, dotted=True, imports=[f"import {module}"])
+        path_lines = _path_lines(module, output)
+    else:
+        found, source, path_lines = target.r, Source({}, dotted=True), []
+        expression = _in_r(source, target.r.expression, output)
     if isinstance(found, Subject):
         if claims or target.params:
             raise InvalidArgument(f"{target.name} is a Subject already; put the changes in it.")
-        lines = [f"subject = {module}.{name}"]
-    elif any(callable(value) for claim in subject.claims for value in vars(claim).values()):
+        lines = [f"subject = {expression}"]
+    elif any(callable(getattr(c, key)) for c in subject.claims for key in c._functions):
         raise InvalidArgument("Leave out the claim that names a function, and add it by hand.")
     else:
-        fit = _fit(source, f"{module}.{name}", found, target)
+        fit = _fit(source, expression, found, target)
         if not subject.claims and task_of(subject).labels == "real":
             # On other designs, even an exact M-estimator fails the usual claim about labels.
             subject = replace(subject, domain=replace(subject.domain, leverage=False))
@@ -42,7 +47,7 @@ def gate_file(target: Target, task: str | None, claims: Sequence[str], output: P
         [
             '"""What the estimator promises. Run `pytest` on this folder to hold it to that."""',
             "",
-            *_path_lines(module, output),
+            *path_lines,
             *source.import_lines(),
             "",
             "import robustcheck as rc",
@@ -68,6 +73,17 @@ def _fit(source: Source, expression: str, found: object, target: Target) -> str:
     return f"{source.expression(functools.partial)}({expression}, {arguments})"
 
 
+def _in_r(source: Source, code: str, output: Path) -> str:
+    if "source(" not in code:
+        return f"rc.R({code!r})"
+    source.imports.append("from pathlib import Path")  # so that pytest may start anywhere
+    return f"rc.R({code!r}, cwd=Path(__file__).parent / {_relative(Path.cwd(), output)!r})"
+
+
+def _relative(folder: Path, output: Path) -> str:
+    return Path(os.path.relpath(folder.resolve(), output.parent.resolve())).as_posix()
+
+
 def _path_lines(module: str, output: Path) -> list[str]:
     """Return lines that put the project on the path, which bare `pytest` does not do."""
     top = sys.modules[module.partition(".")[0]]
@@ -75,12 +91,11 @@ def _path_lines(module: str, output: Path) -> list[str]:
     root = (file.parent.parent if file.name == "__init__.py" else file.parent).resolve()
     if not root.is_relative_to(Path.cwd().resolve()) or "site-packages" in root.parts:
         return []
-    relative = Path(os.path.relpath(root, output.parent.resolve())).as_posix()
     return [
         "import sys",
         "from pathlib import Path",
         "",
         "# Not needed if your package is installed.",
-        f"sys.path.insert(0, str((Path(__file__).parent / {relative!r}).resolve()))",
+        f"sys.path.insert(0, str((Path(__file__).parent / {_relative(root, output)!r}).resolve()))",
         "",
     ]

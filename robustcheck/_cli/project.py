@@ -15,7 +15,8 @@ from robustcheck._settings import Settings
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", required=False)
+@shared.R
 @shared.TASK
 @shared.CLAIMS
 @shared.PARAMS
@@ -27,19 +28,25 @@ from robustcheck._settings import Settings
     help="The file to write. It must not exist.",
 )
 def init(
-    target: str, task: str | None, claims: tuple[str, ...], params: tuple[str, ...], output: Path
+    target: str | None,
+    r: str | None,
+    task: str | None,
+    claims: tuple[str, ...],
+    params: tuple[str, ...],
+    output: Path,
 ) -> None:
     """Write a gate for an estimator, to run with `pytest properties`.
 
     TARGET is module:name or file.py:name, as for audit.
     """
     from robustcheck._cli.gate_file import gate_file
-    from robustcheck._cli.subjects import Target
+    from robustcheck._cli.subjects import parse_targets
 
     exists = InvalidArgument(f"{output} exists, and is left as it is; pass another --output.")
     if output.exists():
         raise exists
-    source = gate_file(Target(target, params), task, claims, output)
+    (chosen,) = parse_targets([target] if target else [], None, params, r=r, most=1)
+    source = gate_file(chosen, task, claims, output)
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         with output.open("x", encoding="utf-8") as file:

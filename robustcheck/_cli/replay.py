@@ -22,19 +22,25 @@ _CLAIMS = click.option(
 def _on_a_counterexample(function: Callable[..., None]) -> Callable[..., None]:
     """Give both commands the same words, so that a replay line also makes a script."""
     places = click.argument("file"), click.argument("target", required=False)
-    flags = shared.COMMAND, shared.PARAMS, _CLAIMS, shared.DOMAIN, shared.TIMEOUT, shared.PYTHONPATH
-    for add in reversed((*places, *flags)):
+    fits = shared.COMMAND, shared.R, shared.PARAMS
+    flags = _CLAIMS, shared.DOMAIN, shared.TIMEOUT, shared.PYTHONPATH
+    for add in reversed((*places, *fits, *flags)):
         function = add(function)
     return function
 
 
 def _load(
-    file: str, target: str | None, command: str | None, params: tuple[str, ...], **declared: Any
+    file: str,
+    target: str | None,
+    command: str | None,
+    r: str | None,
+    params: tuple[str, ...],
+    **declared: Any,
 ) -> tuple["Counterexample", "Subject"]:
     from robustcheck._cli.subjects import parse_targets
     from robustcheck._formats.counterexample import Counterexample
 
-    (chosen,) = parse_targets([target] if target else [], command, params, most=1)
+    (chosen,) = parse_targets([target] if target else [], command, params, r=r, most=1)
     chosen.load()  # which may register what the file names
     example = Counterexample.load(file)
     return example, chosen.subject_for_replay(example, **declared)
@@ -71,7 +77,7 @@ def replay(json_path: str | None, private: bool | None, **words: Any) -> None:
 @click.command()
 @_on_a_counterexample
 def script(**words: Any) -> None:
-    """Print a counterexample as a script that needs only numpy and the estimator."""
+    """Print a counterexample as a script that needs only numpy, or R, and the estimator."""
     from robustcheck._report.script.writer import script_for
 
     # Python reads source as UTF-8, whatever the terminal's encoding.

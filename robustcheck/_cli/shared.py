@@ -24,6 +24,9 @@ PARAMS = click.option(
 COMMAND = click.option(
     "--command", metavar="COMMAND", help="A program to test in place of a TARGET, in any language."
 )
+R = click.option(
+    "--r", metavar="EXPRESSION", help="An R function to test in place of a TARGET, such as mad."
+)
 CLAIMS = click.option(
     "--claim",
     "claims",

@@ -18,21 +18,25 @@ from robustcheck._formats.declarations import parse_claim, parse_value
 from robustcheck._registry import load_entry_points
 from robustcheck._subjects.domain import Domain
 from robustcheck._subjects.program.program import Program
-from robustcheck._subjects.subject import Subject
+from robustcheck._subjects.program.r import R
+from robustcheck._subjects.subject import Subject, default_name
 from robustcheck._subjects.targets import load_conftests, load_target
 from robustcheck._tasks.base import TASKS, guess_task
 
 
 @dataclass(frozen=True)
 class Target:
-    """An estimator as the command line names it: `name` with its `params`, or a `command`."""
+    """An estimator as the command line names it: `name` with `params`, a `command`, or `r`."""
 
     name: str
     params: tuple[str, ...] = ()
     command: str | None = None
+    r: R | None = None
 
     def words(self) -> list[str]:
         """Return the words that name the same estimator in another command."""
+        if self.r is not None:
+            return ["--r", self.r.expression]
         if self.command is not None:
             return ["--command", self.command]
         return [self.name, *(word for param in self.params for word in ("--param", param))]
@@ -80,6 +84,8 @@ class Target:
     def load(self) -> Any:
         """Return the estimator or the Subject, with its arguments."""
         load_entry_points()
+        if self.r is not None:
+            return self.r
         if self.command is not None:
             try:
                 words = shlex.split(
@@ -103,7 +109,12 @@ class Target:
 
 
 def parse_targets(
-    names: Sequence[str], command: str | None, params: Sequence[str], *, most: int | None = None
+    names: Sequence[str],
+    command: str | None,
+    params: Sequence[str],
+    *,
+    r: str | None = None,
+    most: int | None = None,
 ) -> list[Target]:
     """Return the estimators that a command line names."""
     targets = [Target(name, tuple(params)) for name in names]
@@ -111,10 +122,17 @@ def parse_targets(
         if params and not names:
             raise InvalidArgument("--param is not passed to a program; put it in --command.")
         targets.append(Target(command, command=command))
+    if r is not None:
+        if params and not names:
+            raise InvalidArgument(
+                "--param is not passed to R; write a function, as in --r 'function(x) mean(x, 0.2)'."
+            )
+        fit = R(r)
+        targets.append(Target(default_name(fit), r=fit))
     if not 0 < len(targets) <= (most or len(targets)):
         raise InvalidArgument(
             "Name the estimator, either as a TARGET such as sklearn.linear_model:HuberRegressor "
-            "or with --command."
+            "or with --command or --r."
         )
     return targets
 

@@ -22,6 +22,7 @@ import numpy as np
 
 from robustcheck._arguments import printable, signature_of
 from robustcheck._subjects.names import lambda_source
+from robustcheck._subjects.program.r import R
 
 _OURS = __name__.partition(".")[0]
 _SEED = object()
@@ -95,6 +96,9 @@ class Source:
             return f"{{{', '.join(pairs)}}}"
         if isinstance(value, functools.partial):
             return self._call(functools.partial, (value.func, *value.args), value.keywords)
+        if self.dotted and isinstance(value, R):
+            folder = "" if Path(value.cwd) == Path.cwd() else f", cwd={value.cwd!r}"
+            return f"rc.R({value.expression!r}{folder})"
         if self.dotted and (path := self._path(value)):
             return path
         if self.dotted and hasattr(value, "__name__"):

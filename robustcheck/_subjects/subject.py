@@ -25,6 +25,7 @@ from robustcheck._measures.arithmetic import Array
 from robustcheck._registry import load_entry_points
 from robustcheck._subjects.claim import CHECKS, CLAIMS, Claim
 from robustcheck._subjects.domain import Domain
+from robustcheck._subjects.program.r import R
 from robustcheck._tasks.base import TASKS, Task, guess_task
 
 PRECISIONS = ("float64", "float32")
@@ -101,6 +102,9 @@ class Subject:
             )
         _require_suited(self.fit, task)
         object.__setattr__(self, "domain", _wide_enough(self.domain, task))
+        if isinstance(self.fit, R):
+            bound = self.fit._for_task(task, _trial_shape(self.domain), self.intercept)
+            object.__setattr__(self, "fit", bound)
         keywords = subject_keywords(self)
         for claim in self.claims:
             claim._fit_keywords(keywords)
@@ -163,11 +167,15 @@ def _adapter(
     if (candidates := open_manners(subject.fit, task._manners, offered)) == (whole,):
         return None
     domain = subject.domain
-    rows = max(domain.min_rows, min(23, domain.max_rows or 23))
-    widest = max(domain.min_dim, min(3, domain.max_dim or 3))
+    rows, widest = _trial_shape(domain)
     # Two widths, since a function may return as many numbers as one of them by chance.
     shapes = tuple((rows, dim) for dim in (widest, widest - 1) if dim >= domain.min_dim)
     return functools.partial(Adapted, manners=task._manners, candidates=candidates, shapes=shapes)
+
+
+def _trial_shape(domain: Domain) -> tuple[int, int]:
+    rows = max(domain.min_rows, min(23, domain.max_rows or 23))
+    return rows, max(domain.min_dim, min(3, domain.max_dim or 3))
 
 
 def _wide_enough(domain: object, task: Task) -> Domain:

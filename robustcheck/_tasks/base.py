@@ -167,8 +167,6 @@ class Task:
     # its variance there.
     _thinnest: Callable[[Sample, Any], Array] | None = None
     _variance: Callable[[Any, Array, Lift], Number] | None = None
-    # (model): the numbers in which two equal answers agree, where that is not all of its own.
-    _entries: Callable[[Any], Array] | None = None
     _truth: Truth | None = None
     _likelihood: Likelihood | None = None
     _frame: type[Frame] | None = None
@@ -207,7 +205,7 @@ _NEEDS = {
     "_breaks": "notion of a broken answer, so bound your own error with ErrorBound",
     "_exact_sample": "data on which all rows agree",
     "_truth": "true value on normal data",
-    "_likelihood": "one efficiency against maximum likelihood",
+    "_likelihood": "single efficiency, which only a mean, a scale and a regression have",
     "_frame": "coordinates in which to search for a better model",
 }
 

@@ -21,6 +21,7 @@ from robustcheck._tasks.base import (
     fewer_by_the_columns,
     unmoved,
 )
+from robustcheck._tasks.normal import Truth, correlated_rows, correlation_errors, correlation_names
 
 _ROUNDING = 1e-5  # of a correlation, even in float32
 _NOISE = 1e-3  # of the spacing of the clean rows on their line
@@ -150,6 +151,7 @@ DEFINED = (
             by_pair=_by_pair,
             by_two_columns=_by_two_columns,
         ),
+        _truth=Truth(draw=correlated_rows, errors=correlation_errors, names=correlation_names),
         _reference_fit=_quadrant,
         _yardsticks=Yardsticks(
             error_words="difference from Pearson's correlation of the clean rows",

@@ -158,7 +158,7 @@ def _error(clean: Sample, model: Moments) -> float:
 def _parameter_errors(model: Moments, dim: int) -> Array:
     variances = np.diag(model.covariance)
     scales = np.sqrt(np.abs(variances)).clip(1e-150)
-    correlations = correlation_errors(model.covariance / np.outer(scales, scales))
+    correlations = correlation_errors(model.covariance / np.outer(scales, scales), dim)
     relative = variances / true_scales(dim) ** 2 - 1
     return np.concatenate([centre_errors(model.location), relative, correlations])
 

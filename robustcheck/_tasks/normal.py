@@ -69,8 +69,8 @@ def centre_names(dim: int) -> list[str]:
     return [f"error of the location of column {n} in standard deviations" for n in range(dim)]
 
 
-def correlation_errors(matrix: Array) -> Array:
-    return matrix[np.triu_indices(len(matrix), 1)] - CORRELATION
+def correlation_errors(matrix: Array, dim: int) -> Array:
+    return matrix[np.triu_indices(dim, 1)] - CORRELATION
 
 
 def correlation_names(dim: int) -> list[str]:

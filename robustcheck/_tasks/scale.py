@@ -14,6 +14,7 @@ from robustcheck._arguments import InvalidArgument
 from robustcheck._measures.arithmetic import Array, Lift, Number, scale_of
 from robustcheck._measures.sample import Sample, finite_array
 from robustcheck._tasks.base import Breaking, Harm, Task, Transform, Yardsticks
+from robustcheck._tasks.normal import Likelihood, Truth, correlated_rows, true_scales, unit_rows
 
 
 def _unpacked(answer: Any, X: Array) -> Any:
@@ -94,6 +95,20 @@ def _error(clean: Sample, scales: Array) -> float:
     return float(np.maximum(ratios, 1 / ratios).max() - 1)
 
 
+def _scale_errors(scales: Array, dim: int) -> Array:
+    return scales / true_scales(dim) - 1
+
+
+def _scale_names(dim: int) -> list[str]:
+    return [f"relative error of the scale of column {n}" for n in range(dim)]
+
+
+def _excess_over_deviation(samples: Sequence[Sample], models: Sequence[Array]) -> float:
+    """Compare two samples, so that a constant factor in the scale cancels."""
+    first, second = (np.log(models[n] / samples[n].X.std(axis=0)) for n in (0, 1))
+    return float(samples[0].rows * np.mean((first - second) ** 2))
+
+
 DEFINED = (
     Task(
         name="scale",
@@ -119,6 +134,8 @@ DEFINED = (
             by_column=_by_column,
             columns_first=True,
         ),
+        _truth=Truth(draw=correlated_rows, errors=_scale_errors, names=_scale_names),
+        _likelihood=Likelihood(draw=unit_rows, excess=_excess_over_deviation, samples=2),
         _reference_fit=_median_deviation,
         _yardsticks=Yardsticks(
             error=_error,

@@ -24,6 +24,7 @@ from robustcheck._tasks.base import (
     Yardsticks,
     fewer_by_the_columns,
 )
+from robustcheck._tasks.normal import Truth, true_centres
 
 _NOISE = 1e-3
 
@@ -129,6 +130,30 @@ def _turn(clean: Sample, replaced: Sequence[int], projection: Array, limit: floa
     )
 
 
+def _true_axes(dim: int) -> Array:
+    """Return the columns of a reflection, none of which lies along a coordinate."""
+    normal = np.arange(1.0, dim + 1)
+    return np.eye(dim) - 2 * np.outer(normal, normal) / (normal @ normal)
+
+
+def _graded_rows(rng: np.random.Generator, rows: int, dim: int, like: Array | None) -> Sample:
+    """Halve the spread from axis to axis, so that a fit may choose how many it returns."""
+    count = max(2, 0 if like is None else round(like.trace()))
+    spreads = 6 / 2.0 ** np.minimum(np.arange(dim), count)
+    return Sample(true_centres(dim) + (rng.normal(size=(rows, dim)) * spreads) @ _true_axes(dim).T)
+
+
+def _projection_errors(projection: Array, dim: int) -> Array:
+    axes = _true_axes(dim)[:, : round(projection.trace())]
+    errors: Array = (projection - axes @ axes.T)[np.triu_indices(dim)]
+    return errors
+
+
+def _projection_names(dim: int) -> list[str]:
+    pairs = zip(*np.triu_indices(dim), strict=True)
+    return [f"error of entry ({i}, {j}) of the projection" for i, j in pairs]
+
+
 DEFINED = (
     Task(
         name="subspace",
@@ -149,6 +174,9 @@ DEFINED = (
             harm=_turn,
             outliers="anywhere",
             draw=_flat,
+        ),
+        _truth=Truth(
+            draw=_graded_rows, errors=_projection_errors, names=_projection_names, columns=3
         ),
         _reference_fit=_spherical,
         _yardsticks=Yardsticks(

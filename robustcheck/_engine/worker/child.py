@@ -22,7 +22,7 @@ from robustcheck._engine.worker.reach import reachable
 from robustcheck._losses.model import flattened
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import NotFinite, finite_array
-from robustcheck._subjects.program.protocol import ProgramCrash, ProtocolError
+from robustcheck._subjects.program.protocol import BadAnswer, ProgramCrash, ProtocolError
 
 
 @dataclass(frozen=True)
@@ -141,6 +141,9 @@ def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
     """Return the model in the answer to `data`, or raise InvalidArgument."""
     if answer is None:
         raise InvalidArgument("it is None.")
+    present = ~np.isnan(data[0]).all(axis=1)
+    if not present.all() and getattr(answer, "shape", ())[:1] == (present.sum(),):
+        data = tuple(array[present] for array in data)  # it may answer for just the rows it kept
     data = tuple(map(_filled, data))
     # Our probes lie far from the data, and what they provoke is not the fit's doing.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
@@ -178,6 +181,8 @@ def _line(kind: type, message: object) -> str:
 def _raised(error: BaseException) -> Outcome:
     if isinstance(error, ProgramCrash | ProtocolError):
         return Outcome(None, "crash", str(error))
+    if isinstance(error, BadAnswer):
+        return Outcome(None, "bad answer", str(error))
     message = f"it raised {_line(type(error), error)}{_place(error)}"
     return Outcome(None, type(error).__name__, message, refusal=isinstance(error, ValueError))
 

@@ -30,8 +30,10 @@ from robustcheck._measures.sample import Sample, masses
 from robustcheck._report.saving import added_folders
 from robustcheck._report.script.calls import fit_once
 from robustcheck._report.script.formulas import SHARED, Formulas, function
+from robustcheck._report.script.in_r import r_script
 from robustcheck._subjects.claim import CHECKS
 from robustcheck._subjects.program.program import Program
+from robustcheck._subjects.program.r import R
 from robustcheck._subjects.subject import Subject, calling_of
 from robustcheck._subjects.targets import load_target
 
@@ -89,11 +91,14 @@ def script_for(example: Counterexample, subject: Subject) -> str:
     source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
     tolerated = check._tolerated(case, context)
     with contextlib.closing(Worker(subject)) as worker, undisturbed():
+        examiner = Examiner(check, context, worker)
+        if len(fits) > 1 and example.kind not in ("violation", *COSTLY):
+            fits = next(([each] for each in fits if worker.fit(each).model is None), fits)
+        if isinstance(subject.fit, R):
+            return r_script(_header(example), example.kind, examiner, case, fits)
         if example.kind == "violation":
-            blocks = _violation(source, Examiner(check, context, worker), case)
+            blocks = _violation(source, examiner, case)
         else:
-            if len(fits) > 1 and example.kind not in COSTLY:
-                fits = next(([each] for each in fits if worker.fit(each).model is None), fits)
             blocks = [function("main()", _breach(subject, example.kind, fits, tolerated))]
     blocks.insert(0, fit_once(source, subject, fits, example.kind, refuses=tolerated == "refusal"))
     if example.kind == "crash" and "memory cap" in example.message:

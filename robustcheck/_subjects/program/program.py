@@ -5,9 +5,9 @@ import os
 import shlex
 import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,14 @@ from robustcheck._subjects.program.protocol import (
 )
 
 _inherited: list["_Session"] = []
+Ask: TypeAlias = Callable[[bytes, int], bytes]  # of a request, and the most bytes in its answer
+
+
+def directory(cwd: str | os.PathLike[str] | None) -> str:
+    """Return the absolute path of the directory that a program is to run in."""
+    if cwd is not None and not (isinstance(cwd, str | os.PathLike) and os.path.isdir(cwd)):
+        raise InvalidArgument(f"cwd={show(cwd)} must be a directory that exists.")
+    return os.path.abspath(cwd or os.curdir)
 
 
 @dataclass(frozen=True, init=False)
@@ -62,11 +70,9 @@ class Program:
             raise InvalidArgument(
                 f"command={show(command)} must be a list of strings, such as ['Rscript', 'fit.R']."
             )
-        if cwd is not None and not (isinstance(cwd, str | os.PathLike) and os.path.isdir(cwd)):
-            raise InvalidArgument(f"cwd={show(cwd)} must be a directory that exists.")
         vars(self).update(
             command=tuple(map(os.fsdecode, words)),
-            cwd=os.path.abspath(cwd or os.curdir),
+            cwd=directory(cwd),
             weights=flag("weights", weights),
         )
         # A subject is named, like a function, as module:name.
@@ -110,10 +116,14 @@ class Program:
             session = None
         session = session or _Session(self.command, self.cwd)
         try:
-            return session.fit(data | keywords, answer_limit(sample.dim, sample.rows))
+            return session.fit(self._exchange, data | keywords)
         finally:
             if session.stop.alive:
                 vars(self)["_session"] = session
+
+    def _exchange(self, ask: Ask, number: int, fields: Mapping[str, Any]) -> Any:
+        most_bytes = answer_limit(fields["X"].shape[1], len(fields["X"]))
+        return read_reply(ask(write_request(number, fields), most_bytes), number)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
@@ -130,17 +140,16 @@ class _Session:
         self._requests, self.owner = 0, os.getpid()
         self.stop = weakref.finalize(self, self._child.stop)
 
-    def fit(self, fields: Mapping[str, Any], most_bytes: int) -> Any:
+    def fit(self, exchange: Callable[..., Any], fields: Mapping[str, Any]) -> Any:
         self._requests += 1
-        request = write_request(self._requests, fields)
         try:
-            line = self._child.ask(request, most_bytes)
-            for text in self._child.warnings():
-                warnings.warn(text, ProgramWarning, stacklevel=3)
-            return read_reply(line, self._requests)
+            return exchange(self._child.ask, self._requests, fields)
         except (ProgramCrash, ProtocolError) as error:
             self.stop()
             raise type(error)(f"{error}{self._child.last_words()}") from None
         except KeyboardInterrupt:
             self.stop()  # or its late answer would be taken for the next one
             raise
+        finally:
+            for text in self._child.warnings():
+                warnings.warn(text, ProgramWarning, stacklevel=3)

@@ -29,6 +29,10 @@ class ProgramCrash(ProgramError):
     """A program ended without answering."""
 
 
+class BadAnswer(ProgramError):
+    """A program's function returned something in which no numbers could be found."""
+
+
 class ProtocolError(ProgramError):
     """A program wrote something other than an answer."""
 
