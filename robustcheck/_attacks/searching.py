@@ -3,13 +3,10 @@
 import math
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
 
 from robustcheck._attacks.attack import Attack, Feedback, Proposals
 from robustcheck._attacks.scene import Scene
-from robustcheck._attacks.sliding import Line, main_lines, other_lines
+from robustcheck._attacks.sliding import Line, location_of, main_lines, other_lines
 from robustcheck._losses.model import flattened
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.sample import Sample
@@ -66,7 +63,7 @@ def _line_search(scene: Scene) -> Proposals:
     yield from best.refine()
 
     def worst_fit() -> Array | None:
-        return _location(best.worst.model, scene)
+        return location_of(best.worst.model, scene)
 
     for line in other_lines(scene, worst_fit):
         rival = _Probes(line, furthest)
@@ -76,12 +73,6 @@ def _line_search(scene: Scene) -> Proposals:
                 best = rival
                 yield from best.refine()
                 break
-
-
-def _location(model: Any, scene: Scene) -> Array | None:
-    first = model[0] if isinstance(model, tuple) else model
-    fits = scene.clean.y is None and np.shape(first) == scene.centre.shape
-    return first if fits else None
 
 
 def _just_inside(scene: Scene) -> Proposals:

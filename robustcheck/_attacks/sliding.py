@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -43,6 +43,13 @@ def plane(clean: Sample) -> tuple[Array, Array]:
 
 def _noise(scene: Scene, residuals: Array) -> float:
     return max(float(rms(residuals)), spread(labels(scene.clean)) / 100) or scene.unit
+
+
+def location_of(model: Any, scene: Scene) -> Array | None:
+    """Return the centre that a model gives, if it gives one."""
+    first = model[0] if isinstance(model, tuple) else model
+    fits = scene.clean.y is None and np.shape(first) == scene.centre.shape
+    return first if fits else None
 
 
 def towards(scene: Scene, direction: Array, heights: Array | None = None) -> Line:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from robustcheck._attacks.attack import Feedback, outlier_attacks
+from robustcheck._attacks.attack import OUTLIER_ATTACKS, Feedback, outlier_attacks
 from robustcheck._cases.attacking import attacked, each_in_turn
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import in_general_position
@@ -74,8 +74,11 @@ class Climber:
         """Attack the first start afresh, climb from each in turn, and return the highest ratio."""
         if not starts or self.fits <= 0:
             return 0
+        return self.ascend([self._attack(starts[0], self.fits // 2), *starts[1:]])
+
+    def ascend(self, starts: list[Foothold]) -> float:
+        """Climb from each start in turn, and return the highest ratio."""
         rng = generator(self.setting.seed, "climb")
-        starts = [self._attack(starts[0], self.fits // 2), *starts[1:]]
         # Fewer starts each get longer.
         patience = _PATIENCE * _STARTS / len(starts)
         return max(self._ascend(start, patience, rng).ratio for start in starts)
@@ -97,9 +100,10 @@ class Climber:
             best = max(best, Foothold(case, feedback.ratio), key=lambda each: each.ratio)
             return feedback
 
-        # Other packages' attacks have had their turn in the sweep.
+        # Other packages' attacks have had their turn in the sweep. A scan suits most estimators.
         names = outlier_attacks(case.task.labels, "adaptive", without=())
-        for name in itertools.filterfalse(is_foreign, names if case.replaced else ()):
+        ordered = sorted(names, key=lambda name: "scan" not in OUTLIER_ATTACKS[name].tags)
+        for name in itertools.filterfalse(is_foreign, ordered if case.replaced else ()):
             untouched = replace(case, sample=case.clean, replaced=(), attack=name)
             cases = attacked(untouched, name, len(case.replaced), distance)
             each_in_turn(cases, attempt, until=lambda: self.fits <= last)

@@ -1,6 +1,8 @@
 """The smallest fraction of outliers that breaks an estimator, for each kind of corruption."""
 
 import bisect
+import contextlib
+import itertools
 from dataclasses import replace
 
 from robustcheck._attacks.attack import outlier_attacks
@@ -38,10 +40,11 @@ def corruptions(task: Task) -> dict[str, list[str]]:
         tags |= {"copies of one row": "copies"} if task._variance else {}
     if task._breaking:
         tags[task._breaking.corruption] = task._breaking.attacks
-    return {
-        kind: [name for name in outlier_attacks(task.labels, tag) if not is_foreign(name)]
-        for kind, tag in tags.items()
-    }
+    kinds = {kind: outlier_attacks(task.labels, tag) for kind, tag in tags.items()}
+    listed = {name for names in kinds.values() for name in names}
+    scaling = outlier_attacks(task.labels, without=("adaptive", "near"))
+    kinds["any other attack"] = tuple(name for name in scaling if name not in listed)
+    return {kind: [n for n in names if not is_foreign(n)] for kind, names in kinds.items()}
 
 
 def limit(case: Case) -> int:
@@ -59,8 +62,16 @@ def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitti
         distances = [far * unit for far in (*NEAR, FAR)]
 
     def breaks(count: int) -> bool:
-        cases = (with_outliers(clean, name, count, far) for name in attacks for far in distances)
-        return any(map(broken, map(staggered, cases) if outliers == "far" else cases))
+        verdicts = set()
+        for name, far in itertools.product(attacks, distances):
+            case = with_outliers(replace(clean, attack=name), name, count, far)
+            with contextlib.suppress(Outside):  # a cluster has ties, which a domain may rule out
+                verdicts.add(broken(staggered(case) if outliers == "far" else case))
+            if True in verdicts:
+                return True
+        if not verdicts:
+            raise Outside
+        return False
 
     def broken(case: Case) -> bool:
         start = fit(replace(case, sample=case.clean))

@@ -2,42 +2,37 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from robustcheck._arguments import count
-from robustcheck._attacks.attack import Feedback, move_attacks, outlier_attacks
+from robustcheck._attacks.attack import move_attacks
 from robustcheck._bounds.max_bias import median_max_bias
 from robustcheck._cases import own_data
-from robustcheck._cases.attacking import attacked, each_in_turn, moved_cases, with_outliers
+from robustcheck._cases.attacking import moved_cases
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import in_general_position
 from robustcheck._cases.normal import normal_sample
 from robustcheck._cases.recipes import generator
 from robustcheck._claims.rivals import rival
 from robustcheck._engine.options import Options
-from robustcheck._losses.model import as_answer
 from robustcheck._losses.robust import loss
 from robustcheck._measures.arithmetic import spread
 from robustcheck._measures.sample import Sample, take
-from robustcheck._registry import is_foreign
 from robustcheck._settings import PROFILES
 from robustcheck._subjects.subject import Subject, task_of
 from robustcheck._survey import baselines, breakdown
 from robustcheck._survey.baselines import Fitting, error
-from robustcheck._survey.results import UNBOUNDED, Gap, Value
-from robustcheck._tasks.base import unit_of
+from robustcheck._survey.bias import Worst, worst_bias
+from robustcheck._survey.results import Gap, Value
 
 _ROWS, _WIDE_ROWS, _POPULATION_ROWS = 100, 400, 4000
 _MOST_OWN_COLUMNS = 64  # beyond this the reference estimators would take minutes
 _FRACTIONS = (0, 0.05, 0.1, 0.2, 0.3, 0.4)
 _RADII = (0.05, 0.1, 0.25, 0.5)
-
-# The fits of one cell: the line search's first scan, and two steps to refine it.
-_SCAN, _SCAN_OF_LABELS, _SCAN_OF_ROWS = 9, 7, 17
 
 
 @dataclass(frozen=True)
@@ -158,9 +153,11 @@ class Plan:
         known = self.task.labels != "class" and self.task._yardsticks.error is not None
         known &= self.task._yardsticks.median_bound
         normal = known and (self.data is None or case is not self.base)
+        # A fit to one of the wider tables costs many times as much.
+        effort = PROFILES[self.options.profile] / (1 if case is self.base else 4)
         return Point(
             tick,
-            functools.partial(_worst_bias, case, count, leverage),
+            functools.partial(worst_bias, case, count, leverage, effort),
             median_max_bias(count / case.clean.rows) if normal else Gap.UNKNOWN,
             position,
         )
@@ -219,8 +216,10 @@ class Plan:
                 )
                 return max(1, own / max(least, floor)) if math.isfinite(own) else math.inf
 
-            attacks = move_attacks(adaptive=True)
-            return _worst((moved_cases(moved, attack) for attack in attacks), fit, ratio)
+            worst = Worst(fit, ratio)
+            for attack in move_attacks(adaptive=True):
+                worst.follow(moved_cases(moved, attack))
+            return worst.harm
 
         return Measurement(
             key="radius",
@@ -276,53 +275,3 @@ class Plan:
 def _has_full_rank(sample: Sample) -> bool:
     scaled = (sample.X - sample.X.mean(axis=0)) / sample.X.std(axis=0)
     return bool(np.linalg.cond(scaled) < 1e6)
-
-
-def _worst_bias(case: Case, count: int, leverage: float, fit: Fitting) -> float:
-    """Search for the worst place of a cluster. In regression its features go `leverage` out."""
-    distance = breakdown.FAR * unit_of(case.clean, case.task)
-    if case.task.labels == "class":
-        distance /= 1e4  # a class label does its harm much nearer, where no solver stalls
-    fits = _SCAN
-    if case.task.labels == "real":
-        fits = _SCAN_OF_ROWS if leverage == math.inf else _SCAN_OF_LABELS
-    adaptive = outlier_attacks(case.task.labels, "adaptive", without=())
-    searches = (
-        attacked(case, name, count, distance, leverage=leverage)
-        for name in outlier_attacks(case.task.labels, "scan", without=())
-        if name in adaptive and not is_foreign(name)
-    )
-    harm = functools.partial(error, case.clean, case.task)
-    return max(_worst(searches, fit, harm, fits), _worst([_aimed(case, count)], fit, harm))
-
-
-def _aimed(case: Case, count: int) -> list[Case]:
-    """Return the attacks on the task's own kind of answer, which no line search comes upon."""
-    if (breaking := case.task._breaking) is None:
-        return []
-    unit = unit_of(case.clean, case.task)
-    return [
-        with_outliers(case, name, count, distance * unit)
-        for tag in (breaking.attacks, "scattered")
-        for name in outlier_attacks(case.task.labels, tag)
-        for distance in (*breakdown.NEAR, breakdown.FAR)
-        if not is_foreign(name)
-    ]
-
-
-def _worst(
-    attacks: Iterable[Iterable[Case]],
-    fit: Fitting,
-    harm: Callable[[Any], float],
-    fits: float = math.inf,
-) -> float:
-    """Return the most harm to a fit, without looking further once it is past all interest."""
-    harms = [0.0]
-
-    def attempt(case: Case) -> Feedback:
-        harms.append(harm(model := fit(case)))
-        return Feedback(as_answer(model), harms[-1])
-
-    for cases in attacks:
-        each_in_turn(cases, attempt, until=lambda: len(harms) > fits or harms[-1] > UNBOUNDED)
-    return max(harms)

@@ -14,6 +14,7 @@ import scipy.stats
 from sklearn.linear_model import HuberRegressor, RANSACRegressor
 
 import robustcheck as rc
+from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._engine.options import Options
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.subject_source import PLACEHOLDER, declaration
@@ -102,6 +103,20 @@ def test_the_median_meets_the_bound_in_one_column_and_loses_the_root_of_the_dime
     assert values(found, "dimension")["1"] == pytest.approx(best, rel=0.01)
     assert values(found, "dimension")["16"] > 2.5 * best
     assert values(found, "dimension", "reference")["16"] < 2 * best
+
+
+def test_the_survey_tries_every_attack_and_the_climb():
+    tried = set()
+
+    def fit(case):
+        tried.add(case.attack)
+        return Model(MEDIAN(case.sample.X))
+
+    broken, bias, *_ = Plan(SUBJECTS["median"], Options()).measurements()
+    for point in (*broken.points, bias.points[bias.headline]):
+        point.measure(fit)
+    assert tried >= set(outlier_attacks("none", without=()))
+    assert any(name.endswith("a climb") for name in tried)
 
 
 def test_the_median_costs_half_pi_on_normal_data():
@@ -237,7 +252,7 @@ def test_a_keyword_that_is_no_name_stays_out_of_the_declaration():
 
 def test_json_is_standard_and_has_words_for_gaps():
     document = json.loads(json.dumps(to_json(surveyed("median")), allow_nan=False))
-    assert document["tables"][0]["lines"][0]["values"] == ["none"] * 3
+    assert document["tables"][0]["lines"][0]["values"] == ["none"] * 4
     assert document["trials"][0]["claim"]["fraction"] == 0.49
 
 
