@@ -1,11 +1,13 @@
 """Shows that a check can fail: on a wrong algorithm, or when the loss code itself is wrong."""
 
 import contextlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import robustcheck as rc
+from robustcheck._claims import model_losses
 from robustcheck._claims.catalog import plan
 from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
@@ -31,3 +33,13 @@ def scale_the_reach(monkeypatch, losses, factor):
     """Make a module of losses misjudge how far a move can change a score."""
     right = losses.largest_change
     monkeypatch.setattr(losses, "largest_change", lambda *given: factor * right(*given))
+
+
+def scale_the_search(monkeypatch, factor):
+    """Make the loss of trees, neighbours and networks search a ball of the wrong size."""
+    right = model_losses.attack
+
+    def wrong(model, sample, ball):
+        return right(model, sample, replace(ball, radius=factor * ball.radius))
+
+    monkeypatch.setattr(model_losses, "attack", wrong)

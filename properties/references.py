@@ -33,6 +33,18 @@ robust_erm_classifier = rc.Subject(
     task="classification",
     claims=[rc.RobustERM(norms=(2, math.inf))],
 )
+robust_stump = rc.Subject(
+    estimators.robust_stump,
+    name="robust_stump",
+    task="classification",
+    claims=[rc.RobustERM(among="stumps")],
+)
+adversarial_pruning = rc.Subject(
+    estimators.adversarial_pruning,
+    name="adversarial_pruning",
+    task="classification",
+    claims=[rc.RobustERM(among="any")],
+)
 # Claim 17, with a true factor above 1. Let v = x - mean. The loss of the mean is A + 2 d B, with
 # A = E|v|^2 + k d^2 and B the mean dual norm of v. Every location loses at least A + d B, by the
 # triangle inequality, and A >= 2 d B. So the factor is at most 4/3; cases reach 1.15.

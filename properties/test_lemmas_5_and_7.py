@@ -5,8 +5,8 @@ import pytest
 import robustcheck as rc
 from robustcheck._losses import classification
 
-from .near_misses import near_miss, scale_the_reach, verdicts
-from .references import REFERENCES
+from .near_misses import near_miss, scale_the_reach, scale_the_search, verdicts
+from .references import REFERENCES, adversarial_pruning
 
 test_lemmas_5_and_7 = rc.gate(*REFERENCES, checks=["loss-sandwich"])
 
@@ -17,3 +17,5 @@ def test_a_loss_with_the_wrong_reach_leaves_the_sandwich(factor, monkeypatch):
     scale_the_reach(monkeypatch, classification, factor)
     subject = rc.Subject(lambda X, y: y @ X, task="classification")
     assert verdicts(subject, "loss-sandwich") == {"failed"}
+    scale_the_search(monkeypatch, factor)
+    assert verdicts(adversarial_pruning, "loss-sandwich") == {"failed"}

@@ -5,8 +5,8 @@ import numpy as np
 import robustcheck as rc
 from robustcheck._losses import regression
 
-from .near_misses import least_squares, near_miss, scale_the_reach, verdicts
-from .references import REFERENCES
+from .near_misses import least_squares, near_miss, scale_the_reach, scale_the_search, verdicts
+from .references import REFERENCES, robust_stump
 
 test_theorem_33 = rc.gate(*REFERENCES, checks=["weak-implies-strong", "oracle-order"])
 
@@ -28,3 +28,9 @@ def test_an_estimator_that_is_right_only_on_unmoved_rows_breaks_theorem_33():
 def test_a_regression_loss_that_reaches_twice_as_far_breaks_theorem_33(monkeypatch):
     scale_the_reach(monkeypatch, regression, 2)
     assert verdicts(least_squares, "oracle-order") == {"failed"}
+
+
+@near_miss
+def test_a_loss_of_trees_that_reaches_twice_as_far_breaks_theorem_33(monkeypatch):
+    scale_the_search(monkeypatch, 2)
+    assert verdicts(robust_stump, "oracle-order") == {"failed"}

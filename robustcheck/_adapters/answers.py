@@ -12,6 +12,9 @@ from robustcheck._adapters.for_torch import as_arrays
 from robustcheck._adapters.probing import NoOracle, Scores, departure, probe, trial_points
 from robustcheck._adapters.thresholds import as_predicted
 from robustcheck._arguments import InvalidArgument
+from robustcheck._classifiers.fitted import Fitted, as_fitted
+from robustcheck._classifiers.models import Network
+from robustcheck._classifiers.reading import Unsupported, is_classifier
 from robustcheck._losses.model import Model, as_model
 from robustcheck._measures.arithmetic import Array, rounded
 from robustcheck._measures.sample import finite_array
@@ -25,6 +28,26 @@ class Reading:
     precision: str = "float64"
     tensors: bool = False
     told_components: bool = False
+
+
+def read_classes(answer: Any, X: Array, subject: Reading) -> Model | Fitted:
+    """Return the classifier in `answer`: a linear one, or any other whose radii we can bracket."""
+    unread = ""
+    if is_classifier(answer) and not hasattr(answer, "coef_"):
+        try:
+            fitted = as_fitted(answer, X.shape[1])
+        except Unsupported as error:
+            unread = f", and the {str(error).rstrip('.')}"
+        else:
+            form = fitted.form
+            if not isinstance(form, Network) or len(form.layers) > 1 or len(form.classes) == 1:
+                return fitted
+            if not for_torch.is_module(answer):
+                answer = tuple(form.classes @ part for part in form.layers[0])
+    try:
+        return read_linear(answer, X, subject, classes=True)
+    except NoOracle as error:
+        raise NoOracle(f"{error}{unread}") from None
 
 
 def read_linear(answer: Any, X: Array, subject: Reading, *, classes: bool) -> Model:

@@ -87,7 +87,8 @@ def _just_inside(scene: Scene) -> Proposals:
 
     def pull(spreads: float) -> Generator[Sample, Feedback, float]:
         model = (yield line(spreads)).model
-        return 0 if model is None else float(norms(flattened(model) - flattened(rejecting), 2))
+        near, far = flattened(rejecting if model is None else model), flattened(rejecting)
+        return float(norms(near - far, 2)) if near.shape == far.shape else math.inf
 
     most = yield from pull(inside)
     for _ in range(_BISECTIONS):

@@ -1,10 +1,21 @@
 """The robust 0/1 loss lies between two functions of the plain error and the mass of a band."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from robustcheck._losses.classification import class_labels
 from robustcheck._losses.model import Model
-from robustcheck._measures.arithmetic import Array, Bracket, Lift, dual, norms, precise, rounded
+from robustcheck._measures.arithmetic import (
+    Array,
+    Bracket,
+    Lift,
+    dual,
+    norms,
+    precise,
+    rounded,
+    steepest,
+)
 from robustcheck._measures.balls import WInf
 from robustcheck._measures.sample import Sample, masses
 
@@ -43,3 +54,22 @@ def sandwich(sample: Sample, model: Model, ball: WInf, lift: Lift = rounded) -> 
     weights = lift(masses(sample))
     error, band, total = (weights * wrong).sum(), (weights * inside).sum(), weights.sum()
     return Bracket(max(error, band) / total, min(total, error + band) / total)
+
+
+def probed_sandwich(
+    sample: Sample, predict: Callable[[Array], Array], ball: WInf, moved: Sample
+) -> Bracket:
+    """Return the same two ends for any classifier, from its predictions alone.
+
+    The band holds the rows whose prediction is seen to change within `ball`: along an axis, at
+    some corners, or at their place in `moved`. So the lower end is at most the robust loss, and
+    the upper end at least the plain loss of `moved`.
+    """
+    X, rng = sample.X, np.random.default_rng(0)
+    axes = np.eye(min(sample.dim, 16), sample.dim)
+    ways = np.vstack([axes, steepest(rng.normal(size=(8, sample.dim)), ball.norm)])
+    around = X + ball.radius * np.vstack([0 * X[0], ways, -ways])[:, None]
+    seen = predict(np.vstack([*around, moved.X])).reshape(-1, sample.rows)
+    wrong, inside = seen[0] != class_labels(sample), (seen != seen[0]).any(axis=0)
+    error, band = (float(np.average(rows, weights=masses(sample))) for rows in (wrong, inside))
+    return Bracket(max(error, band), min(1, error + band))

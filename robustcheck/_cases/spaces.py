@@ -25,12 +25,14 @@ from robustcheck._cases.families import is_tagged
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
 from robustcheck._losses.tight import spell_out
 from robustcheck._measures.arithmetic import Array, spread
-from robustcheck._measures.sample import Sample
+from robustcheck._measures.sample import Sample, labels
 from robustcheck._registry import is_foreign
 from robustcheck._subjects.domain import Domain, far_end, most_replaced
 from robustcheck._tasks.base import member, unit_of
 
 TIGHT = "tight"  # in place of a family: the instances on which a task's bounds are attained
+
+ROOMY = 100, 16  # the most rows and columns for a classifier whose optimum is quick to find
 
 # The total radius in spreads. Near 0 every estimator looks wrong by rounding alone.
 _RADII = (1 / 16, 1 / 8, 1 / 4, 1 / 4, 1 / 2, 1, 1, 2)
@@ -45,14 +47,22 @@ def furthest(setting: Setting, unit: float) -> float:
 
 
 def moved_space(
-    setting: Setting, *, norms: Sequence[float] = (math.inf,), moves: str = "joint", fits: int
+    setting: Setting,
+    *,
+    norms: Sequence[float] = (math.inf,),
+    moves: str = "joint",
+    fits: int,
+    roomy: bool = False,
 ) -> Space:
-    """Return the cases in which every row moves within a W-infinity ball."""
+    """Return the cases in which every row moves within a W-infinity ball.
+
+    `roomy` ones give a classifier larger tables, and labels that no halfspace comes near.
+    """
     # Several checks ask for the same cases. The user's own data can be too large to keep.
     start = _remembered if setting.data is None else _moved_case
 
     def build(recipe: Recipe) -> Iterable[Case]:
-        case = start(recipe, setting, tuple(norms), moves)
+        case = start(recipe, setting, tuple(norms), moves, roomy)
         adapts = "adaptive" in MOVE_ATTACKS[recipe.attack].tags and recipe.family != TIGHT
         return moved_cases(case, recipe.attack) if adapts else [case]
 
@@ -61,7 +71,9 @@ def moved_space(
     return Space(families, move_attacks(adaptive=True), build, fits)
 
 
-def _moved_case(recipe: Recipe, setting: Setting, norms: Sequence[float], moves: str) -> Case:
+def _moved_case(
+    recipe: Recipe, setting: Setting, norms: Sequence[float], moves: str, roomy: bool
+) -> Case:
     task = setting.task
     rng = generator(setting.seed, recipe.family, recipe.attack, recipe.variant)
     norm = norms[recipe.variant % len(norms)]
@@ -73,7 +85,8 @@ def _moved_case(recipe: Recipe, setting: Setting, norms: Sequence[float], moves:
         )
         train_radius, test_radius = instance.train_radius, instance.test_radius
     else:
-        clean = _weighted(_moved_clean(recipe, setting), setting, rng)
+        clean = _roomy_clean(recipe, setting, rng) if roomy else _moved_clean(recipe, setting)
+        clean = _weighted(clean, setting, rng)
         radius = 2.0 ** round(math.log2(spread(clean.X) or 1))
         radius *= pick(_RADII, recipe.strength, MAX_LEVEL) / (1 if task._location else 2)
         train_radius = radius * pick(_TRAIN_SHARES, recipe.split, MAX_LEVEL)
@@ -99,6 +112,18 @@ def _moved_clean(recipe: Recipe, setting: Setting) -> Sample:
         return clean_sample(recipe, setting, choose_shape(recipe, setting, most_columns=32))
     shape = choose_shape(recipe, setting, **classifier_shape(recipe, setting))
     return clean_sample(recipe, setting, shape)
+
+
+def _roomy_clean(recipe: Recipe, setting: Setting, rng: np.random.Generator) -> Sample:
+    # Opposite rows meet in few columns, and only then is there anything to choose.
+    broad = any(is_tagged(recipe.family, tag) for tag in ("wide", "high"))
+    rows, columns = (ROOMY[0], 2) if is_tagged(recipe.family, "long") else (24, 3)
+    shape = choose_shape(
+        recipe, setting, most_rows=rows, most_columns=ROOMY[1] if broad else columns
+    )
+    clean = clean_sample(recipe, setting, shape)
+    y = labels(clean) * np.where(rng.random(clean.rows) < rng.choice([0, 0.15, 0.5]), -1, 1)
+    return Sample(clean.X, y) if np.ptp(y) and setting.data is None else clean
 
 
 def classifier_limits(domain: Domain) -> tuple[int, int]:

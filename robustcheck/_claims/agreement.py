@@ -14,6 +14,7 @@ from robustcheck._losses.labels import measured_columns
 from robustcheck._losses.model import flattened
 from robustcheck._measures.arithmetic import Array, Lift, scale_of
 from robustcheck._measures.sample import Sample, points, with_points
+from robustcheck._tasks.base import member
 
 _ULPS = 32
 _ROOM = 4  # times the largest move that was seen
@@ -78,6 +79,12 @@ def agreement(
 
     Of an answer for each row, only these `rows` count.
     """
+    if hasattr(got, "predict") or hasattr(wanted, "predict"):
+        # One classifier can be written as many trees or networks, so only its labels count.
+        apart = partial(member(case.task.move), case.clean, wanted)
+        moved = max((apart(each, context.lift) for each in near[1:]), default=0)
+        quantity = "share of points that are labelled otherwise"
+        return compared(context, quantity, partial(apart, got), rtol + _ROOM * moved)
     target = entries(wanted)
     size, moves = np.abs(target), np.zeros(len(target))
     if near:

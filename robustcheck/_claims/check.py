@@ -12,6 +12,7 @@ from robustcheck._arguments import InvalidArgument, blaming, show
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._cases.spaces import clean_space, long_spaces, replaced_space
+from robustcheck._classifiers.fitted import Fitted
 from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import Bracket, Lift, Number, rounded
 from robustcheck._registry import is_foreign
@@ -209,6 +210,7 @@ class Check:
     # For a statement about sampled data: the same experiment on a fresh sample from this seed.
     _redraw: Callable[[Case, int], Case] | None = None
     _reducible: bool = True
+    _linear_only: bool = False  # whether its judge needs a classifier's coefficients
     # Whether the search may change a case's very rows. Its premise must then be all it assumes.
     _climbs: bool = False
     # Whether the statement binds whatever the replaced rows hold or report: see `Forgery`.
@@ -227,6 +229,12 @@ class Check:
     def _judged(self, case: Case, models: Sequence[Any], context: Context) -> Judgement:
         """Run the judge, and blame it for anything but a verdict."""
         assert self.judge is not None
+        if self._linear_only and (others := [m for m in models if isinstance(m, Fitted)]):
+            raise InvalidArgument(
+                f"{type(context.claim).__name__} is about linear classifiers, but "
+                f"{context.subject.name} gave {others[0]}; leave that claim out, or declare "
+                "RobustERM(among='stumps') or RobustERM(among='any')."
+            )
         with np.errstate(all="ignore"), blaming(f"The judge of {self.id}"):
             shown = list(map(as_answer, models)) if is_foreign(self.id) else models
             verdict = self.judge(case, shown, context)

@@ -160,6 +160,7 @@ PROMISED = (ErrorBound,)
 CHECKED = (
     Check(
         id="error-bound",
+        _linear_only=True,
         claims=(ErrorBound,),
         statement="the error is within your own bound",
         _forgeable=True,

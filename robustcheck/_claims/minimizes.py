@@ -260,6 +260,7 @@ def _not_tried(context: Context) -> Iterator[str]:
 
 MINIMIZES = own_check(
     id="minimizes",
+    _linear_only=True,
     claims=(Minimizes,),
     statement="no rival that we find has a lower value of the objective",
     _failure="The solver stopped early or at a poor local minimum, or minimises something else.",

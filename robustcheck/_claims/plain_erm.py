@@ -18,8 +18,8 @@ from robustcheck._claims.check import (
     own_check,
     worst,
 )
+from robustcheck._claims.model_losses import rounding_reach
 from robustcheck._claims.rivals import rival, too_large, too_wide
-from robustcheck._claims.robust_erm import rounding_reach
 from robustcheck._losses.classification import margins
 from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Lift, Number, norms
@@ -103,6 +103,7 @@ def _judge(case: Case, models: Sequence[Model], context: Context) -> Comparison:
 
 PLAIN_ERM = own_check(
     id="plain-erm",
+    _linear_only=True,
     claims=(PlainERM,),
     _source="Theorem 16",
     statement="the fit has the fewest errors, so replacing a share e of the rows costs at most 2e",

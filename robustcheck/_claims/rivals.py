@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from robustcheck._arguments import kept
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import MOST_ROWS, USUAL_COLUMNS
 from robustcheck._claims.check import Context
+from robustcheck._classifiers.fitted import Fitted
+from robustcheck._classifiers.optima import best_of_all, best_stump
 from robustcheck._losses.model import Model, Optimum
 from robustcheck._losses.robust import loss, robust_erm
 from robustcheck._measures.balls import WInf
@@ -19,6 +22,9 @@ from robustcheck._tasks.base import plain_like
 
 # By the kind of labels. Past these one optimum takes seconds, and a check needs hundreds.
 _MOST_COLUMNS = {"class": 64, "real": 1000, "none": 2000}
+
+_BEST = {"stumps": best_stump, "any": best_of_all}
+CLASSES = ("linear", *_BEST)
 
 
 def _most_columns(labels: str, norm: float) -> float:
@@ -30,9 +36,25 @@ def _optimum(sample: Sample, ball: WInf, task: str, intercept: bool) -> Optimum:
     return robust_erm(sample, ball, task=task, intercept=intercept)
 
 
-def rival(case: Case, sample: Sample, radius: float, like: Model) -> tuple[Model, float]:
-    """Return the best model of the same kind as `like` that we find, and a bound below all."""
+@functools.lru_cache(maxsize=1024)
+def best_classifier(sample: Sample, ball: WInf, among: str) -> tuple[Fitted, float]:
+    """Return the best of the stumps or of all classifiers, and a bound below their losses."""
+    model, lower, _ = _BEST[among](sample, ball)
+    return Fitted(model, model.predict), lower
+
+
+def rival(
+    case: Case, sample: Sample, radius: float, like: Any, among: str = "linear"
+) -> tuple[Any, float]:
+    """Return the best model of a class that we find, and a bound below all.
+
+    A linear one goes through the origin if `like` does.
+    """
     task, ball = case.task, case.ball(radius)
+    if among != "linear":
+        return best_classifier(sample, ball, among)
+    if isinstance(like, Fitted):
+        like = Model(np.zeros(sample.dim), 0.0)
     if sample.dim > _most_columns(task.labels, case.norm):
         plain = plain_like(task, sample, like)
         # A wide ball punishes large weights, so the plain fit is also tried with fewer of them.

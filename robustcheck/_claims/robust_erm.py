@@ -15,24 +15,26 @@ import numpy as np
 from robustcheck._arguments import InvalidArgument, attack_norm, number, one_of
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space
-from robustcheck._cases.spaces import classifier_limits, moved_space
+from robustcheck._cases.spaces import ROOMY, classifier_limits, moved_space
 from robustcheck._claims.check import (
+    Comparison,
     Context,
     Judgement,
     NotApplicable,
     bracket,
-    compared,
     is_estimator_with_loss,
     own_check,
 )
-from robustcheck._claims.rivals import rival, too_large, too_wide
-from robustcheck._losses.model import Model, describe_model
+from robustcheck._claims.model_losses import loss_ends, loss_formula, rounding_reach
+from robustcheck._claims.rivals import CLASSES, rival, too_large, too_wide
+from robustcheck._classifiers.fitted import Fitted
+from robustcheck._losses.model import Model
 from robustcheck._measures.arithmetic import Number, norms
 from robustcheck._measures.balls import MOVES
 from robustcheck._measures.sample import labels
 from robustcheck._subjects.claim import Claim
 from robustcheck._subjects.subject import Subject, task_of
-from robustcheck._tasks.base import member
+from robustcheck._tasks.base import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,13 +42,15 @@ class RobustERM(Claim):
     """The fit minimises the robust loss at `radius`, within `factor * (1 + rtol)`.
 
     `norms` are the attacker's norms that it supports, from 1, 2 and inf. `moves` says what the
-    attacker moves in regression, as in `WInf`.
+    attacker moves in regression, as in `WInf`. A classifier competes `among` the "linear" ones,
+    the "stumps", or "any" classifier at all, and may itself be of another kind.
     """
 
     norms: tuple[float, ...] = (math.inf,)
     moves: str = "joint"
     factor: float = 1
     rtol: float = 1e-3
+    among: str = "linear"
 
     name = "robust-erm"
     needs = ("_robust",)
@@ -61,6 +65,14 @@ class RobustERM(Claim):
         one_of("moves", self.moves, MOVES)
         number("factor", self.factor, at_least=1, hint="1 means the exact minimum")
         number("rtol", self.rtol, at_least=0, below=1)
+        one_of("among", self.among, CLASSES)
+
+    def _fit_task(self, task: Task) -> None:
+        super()._fit_task(task)
+        if self.among != "linear" and task.labels != "class":
+            raise InvalidArgument(
+                f"among={self.among!r} is a class of classifiers, but task={task.name!r}; omit it."
+            )
 
 
 def declared(context: Context) -> RobustERM:
@@ -69,11 +81,19 @@ def declared(context: Context) -> RobustERM:
     return next(claim for claim in claims if isinstance(claim, RobustERM))
 
 
+def rivals_of(model: Any, context: Context) -> str:
+    """Return the class that a fit competes with. Without a claim, that is the one it is from."""
+    if any(isinstance(claim, RobustERM) for claim in (context.claim, *context.subject.claims)):
+        return declared(context).among
+    return "any" if isinstance(model, Fitted) else "linear"
+
+
 def spaces(context: Context, setting: Setting, *, fits: int = 150) -> list[Space]:
     """Return the W-infinity cases in the norms and moves that the subject declares."""
     claim = declared(context)
     fits += fits * (len(claim.norms) - 1) // 2
-    return [moved_space(setting, norms=claim.norms, moves=claim.moves, fits=fits)]
+    roomy = claim.among != "linear"
+    return [moved_space(setting, norms=claim.norms, moves=claim.moves, fits=fits, roomy=roomy)]
 
 
 def few_spaces(context: Context, setting: Setting) -> list[Space]:
@@ -94,7 +114,7 @@ def premise(case: Case, context: Context) -> bool:
 
 
 def _compare(
-    case: Case, model: Model, context: Context, *, transfer: bool, factor: float
+    case: Case, model: Any, context: Context, *, transfer: bool, factor: float
 ) -> Judgement:
     """Compare R(P~, h, d1 + d2) with its minimum, or R(P*, h, d2) with eta(2 d1 + d2)."""
     sample = case.clean if transfer else case.sample
@@ -103,30 +123,26 @@ def _compare(
     if case.task.labels == "class":
         # A 0/1 loss jumps, so the tolerance goes on the radius: a row on the edge counts for the
         # subject and against the rival. This also forgives any other rule for ties.
-        leeway = declared(context).rtol * case.radius + rounding_reach(case, context)
+        leeway = declared(context).rtol * case.radius + rounding_reach(case, context, model)
         if leeway > own_radius:
             return NotApplicable("the radius is lost in rounding")
         own_radius, best_radius = own_radius - leeway, best_radius + leeway
-    best, lower = rival(case, sample, best_radius, model)
-    loss = member(case.task._robust).value
-    upper = loss(sample, best, case.ball(best_radius), lift=context.lift)
+        factor *= 1 + 1e-12  # equal weights of rows may be summed in another order
+    best, lower = rival(case, sample, best_radius, model, rivals_of(model, context))
+    upper = loss_ends(case, sample, best, case.ball(best_radius), lift=context.lift).upper
+    own = loss_ends(case, sample, model, ball := case.ball(own_radius), lift=context.lift)
     floor = rounding_floor(case, best, context)
 
     def allowed(optimum: Number) -> Number:
         return factor * (optimum + 2 * floor * optimum**0.5 + floor**2)
 
-    return compared(
-        context,
+    return Comparison(
         "robust loss on the clean sample" if transfer else "robust loss",
-        partial(loss, sample, model, case.ball(own_radius)),
+        bracket(own.lower, own.upper),
         bracket(allowed(min(max(lower, 0), upper)), allowed(upper)),
-        f"the rival {describe_model(best)} has loss {float(upper):.6g}",
+        f"the rival {case.task.describe(best)} has loss {float(upper):.6g}",
+        loss_formula(case, sample, model, ball),
     )
-
-
-def rounding_reach(case: Case, context: Context) -> float:
-    """Return how far rounding can move a row."""
-    return context.rounding(float(norms(case.sample.X, case.norm).max()))
 
 
 def rounding_floor(case: Case, best: Model, context: Context) -> float:
@@ -154,6 +170,9 @@ def _measured(
 
 
 def _not_tried(context: Context) -> Iterator[str]:
+    if context.claim.among != "linear":
+        yield from too_large(context, *ROOMY, slow="bracketing each row's radius")
+        return
     yield from too_wide(context, context.claim.norms)
     if task_of(context.subject).labels == "class":
         yield from too_large(context, *classifier_limits(context.subject.domain))

@@ -201,6 +201,7 @@ def _follow(transformed: Callable[..., Any], change: Transform, model: Any, lift
 def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
     (got, original), task, (change, amount) = models[:2], case.task, change_of(case)
     through_origin = case.sample.y is not None and getattr(got, "intercept", 0) is None
+    through_origin &= not hasattr(original, "predict")
     if change == "affine" and amount and through_origin:
         return NotApplicable("a model through the origin cannot follow a shift of X")
     clean = (unchanged(case) if change == "weights" else changed(case)).clean
@@ -235,9 +236,10 @@ def _judge(case: Case, models: Sequence[Any], context: Context) -> Judgement:
         scatter = [between(a, b) for group in groups for a, b in itertools.combinations(group, 2)]
         room += 2 * max(scatter)
         ties = any(between(a, pair[1]) <= room for pair in pairs for a in itertools.chain(*groups))
+    by_labels = hasattr(got, "predict") or hasattr(original, "predict")
     comparison = compared(
         context,
-        "difference in standard deviations",
+        "share of points labelled otherwise" if by_labels else "difference in standard deviations",
         formula,
         room,
         f"{describe_change(case)} it gave {task.describe(got)}, "

@@ -10,12 +10,13 @@ from robustcheck._cases.case import Case
 from robustcheck._claims.changes import change_of, changed, unchanged
 from robustcheck._claims.check import Context
 from robustcheck._claims.minimizes import Minimizes, objective_of
+from robustcheck._claims.model_losses import mislabelled
 from robustcheck._claims.plain_erm import PlainERM
 from robustcheck._claims.robust_erm import RobustERM
 from robustcheck._losses import regression
 from robustcheck._losses.model import Model
 from robustcheck._losses.robust import loss
-from robustcheck._measures.arithmetic import Array, norms, spread
+from robustcheck._measures.arithmetic import Array, norms, rounded, spread
 from robustcheck._measures.sample import Sample, points
 from robustcheck._tasks.base import unit_of
 
@@ -32,7 +33,7 @@ def equally_good(case: Case, first: Any, second: Any, context: Context) -> bool:
         if isinstance(claim, Minimizes):
             values = [objective_of(claim.objective, sample, model) for model in (first, second)]
         elif isinstance(claim, RobustERM | PlainERM):
-            values = [loss(task.name, sample, model) for model in (first, second)]
+            values = [_plain_loss(case, sample, model) for model in (first, second)]
         else:
             continue
         if math.isclose(*values, rel_tol=getattr(claim, "rtol", 1e-9)):
@@ -41,7 +42,7 @@ def equally_good(case: Case, first: Any, second: Any, context: Context) -> bool:
         return task._on_a_flat(sample, first) and task._on_a_flat(sample, second)
     if task.labels == "class":
         # A search for the fewest errors keeps the first that it meets, which a mirror changes.
-        errors = (loss(task.name, sample, model) for model in (first, second))
+        errors = (_plain_loss(case, sample, model) for model in (first, second))
         return change == "reflection" and task._robust is not None and math.isclose(*errors)
     if not isinstance(first, Model) or (sample.y is None and not task._location):
         return False
@@ -49,6 +50,12 @@ def equally_good(case: Case, first: Any, second: Any, context: Context) -> bool:
         return True
     ours, theirs = (_flat_objectives(sample, model) for model in (first, second))
     return bool(np.isclose(ours, theirs, rtol=rtol, atol=0).any())
+
+
+def _plain_loss(case: Case, sample: Sample, model: Any) -> float:
+    if hasattr(model, "predict"):
+        return float(mislabelled(sample, model, rounded))
+    return float(loss(case.task.name, sample, model))
 
 
 def _equally_central(X: Array, *answers: Array, rtol: float) -> bool:

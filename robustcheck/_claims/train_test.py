@@ -305,6 +305,7 @@ def _with_outliers(loss: Callable[..., Number], share: float, lift: Lift) -> Num
 
 TRAIN_TEST = own_check(
     id="train-test-robust",
+    _linear_only=True,
     claims=(TrainTestRobust,),
     _source="Definitions 2, 14 and 31",
     statement="trained on corrupted draws, the population's robust loss is near the oracle's",

@@ -130,6 +130,11 @@ def robust_loss(
 def loss_bracket(model: Any, sample: Sample, ball: WInf, *, box: Any = None) -> Bracket:
     """Return the share of the weight that was attacked within `ball`, and that not proved safe."""
     found = radii(model, sample.X, labels(sample), norm=ball.norm, box=box, radius=ball.radius)
+    return attacked_share(found, sample, ball)
+
+
+def attacked_share(found: Radii, sample: Sample, ball: WInf) -> Bracket:
+    """Return `loss_bracket` from the rows' radii."""
     attacked = found.upper <= ball.radius
     unproved = attacked | ((found.lower <= ball.radius) & (ball.radius > 0))
     weights = masses(sample) / masses(sample).max()

@@ -37,6 +37,10 @@ _METRICS = {
 }
 
 
+class Unsupported(InvalidArgument):
+    """The model may well be sound, but is of a kind that we cannot read exactly."""
+
+
 class Read(NamedTuple):
     """A classifier as arrays, and the original's own prediction, which has the last word."""
 
@@ -65,7 +69,7 @@ def read_classifier(model: Any) -> Read:
 
 
 def _refuse(model: Any, reason: str, way_out: str = _SUPPORTED) -> NoReturn:
-    raise InvalidArgument(f"model is a {type(model).__name__}{reason}. {way_out}")
+    raise Unsupported(f"model is a {type(model).__name__}{reason}. {way_out}")
 
 
 def _is_layers(model: object) -> bool:

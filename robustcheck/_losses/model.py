@@ -71,7 +71,7 @@ def as_answer(model: Any) -> Any:
 
 def flattened(model: Any) -> Array:
     """Return all the numbers of any task's model."""
-    answer = as_answer(model)
+    answer = getattr(model, "numbers", as_answer(model))  # a tree or a network lists its own
     parts = answer if isinstance(answer, tuple) else [answer]
     return np.concatenate([np.ravel(part) for part in parts])
 

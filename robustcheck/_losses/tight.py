@@ -39,6 +39,9 @@ CLASSIFIERS = (
     Instance([[-0.1875, 1], [10, 1]], [3, 2], [[-1, 0], [0, 0]], 0.5, 0.25),
     # The attacker plants a feature that separates the training set.
     Instance([[1.25, -0.25, 1], [-1.25, -0.25, 1]], [9, 1], [[0, 1, 0]] * 2, 0.375, 0.0625),
+    # Among all classifiers: Claim 3 is an equality, and pruning at the test radius alone breaks it.
+    Instance([[3, 1]], [2], [[-1, 0]], 1, 1),
+    Instance([[10, 1], [12.5, -1]], [9, 1], [[-1, 0]] * 2, 1, 1),
 )
 
 

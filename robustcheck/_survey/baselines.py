@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from robustcheck._cases.case import Case
+from robustcheck._claims.rivals import best_classifier
 from robustcheck._losses.model import Model
 from robustcheck._losses.robust import robust_erm
 from robustcheck._measures.arithmetic import rounded
@@ -33,8 +34,10 @@ def reference(case: Case) -> Any:
     return member(case.task._reference_fit)(case.sample, len(case.replaced))
 
 
-def erm(case: Case) -> Model:
-    """Fit Robust-ERM at the train radius plus the test radius."""
+def erm(among: str, case: Case) -> Any:
+    """Fit Robust-ERM `among` a class, at the train radius plus the test radius."""
+    if among != "linear":
+        return best_classifier(case.sample, case.ball(case.radius), among)[0]
     labelled = case.sample.y is not None
     best = robust_erm(case.sample, case.ball(case.radius), task=case.task.name, intercept=labelled)
     return Model(best.coef, best.intercept if labelled else None)

@@ -17,9 +17,9 @@ from robustcheck._cases.case import Case
 from robustcheck._cases.clean import in_general_position
 from robustcheck._cases.normal import normal_sample
 from robustcheck._cases.recipes import generator
+from robustcheck._claims.model_losses import loss_ends
 from robustcheck._claims.rivals import rival
 from robustcheck._engine.options import Options
-from robustcheck._losses.robust import loss
 from robustcheck._measures.arithmetic import spread
 from robustcheck._measures.sample import Sample, take
 from robustcheck._settings import PROFILES
@@ -86,15 +86,18 @@ class Plan:
         origin = "normal data" if self.data is None else "your data"
         return f"{rows:,} rows and {count(dim, 'column')} of {origin}"
 
-    def measurements(self) -> list[Measurement]:
-        """Return the measurements for the task, the most useful first."""
+    def measurements(self, among: str = "linear") -> list[Measurement]:
+        """Return the measurements for the task, the most useful first.
+
+        The subject competes `among` a class of models, as in `RobustERM`.
+        """
         found = [self._breakdown()] if self.task._breaks else []
         if not self.task._yardsticks.has_error:
             return found
         if self.task.labels == "real":
             found.append(self._bias("label-bias", "Worst bias from labels", labels_only=True))
         found += [self._bias("bias", "Worst bias from whole rows"), self._dimension()]
-        return [*found, *([self._radius()] if self.task._robust else []), self._cost()]
+        return [*found, *([self._radius(among)] if self.task._robust else []), self._cost()]
 
     def _rng(self, *keys: int | str) -> np.random.Generator:
         return generator(self.options.seed, "survey", *keys)
@@ -196,9 +199,9 @@ class Plan:
             headline=min(2, len(dims) - 1),
         )
 
-    def _radius(self) -> Measurement:
+    def _radius(self, among: str) -> Measurement:
         clean = self.base.clean
-        if self.task.labels == "class":  # the exact optimum takes exponential time
+        if self.task.labels == "class":  # the exact optimum, or a network's radii, are slow
             rows = self._rows(max(24, 2 * clean.dim + 6))
             clean = own_data.subset(clean, rows, self._rng("radius"))
         case, unit = self._case(clean), spread(clean.X)
@@ -210,10 +213,9 @@ class Plan:
             floor = 1 / clean.rows if self.task.labels == "class" else 1e-300
 
             def ratio(model: Any) -> float:
-                best, _ = rival(moved, clean, moved.test_radius, model)
-                own, least = (
-                    float(loss(self.task.name, clean, each, ball)) for each in (model, best)
-                )
+                best, _ = rival(moved, clean, moved.test_radius, model, among)
+                own = float(loss_ends(moved, clean, model, ball).lower)
+                least = float(loss_ends(moved, clean, best, ball).upper)
                 return max(1, own / max(least, floor)) if math.isfinite(own) else math.inf
 
             worst = Worst(fit, ratio)
@@ -225,12 +227,12 @@ class Plan:
             key="radius",
             title="Train-and-test factor",
             meaning="Each value moves by the radius, in training and again in testing. "
-            "The test loss over that of the best model.",
+            f"The test loss over that of the best model{' of any kind' if among == 'any' else ''}.",
             axis="radius in standard deviations",
             unit="factor",
             points=[Point(f"{r:g}", functools.partial(factor, r), 1.0, r) for r in _RADII],
             headline=_RADII.index(0.25),
-            reference=("Robust-ERM", baselines.erm),
+            reference=("Robust-ERM", functools.partial(baselines.erm, among)),
         )
 
     def _cost(self) -> Measurement:

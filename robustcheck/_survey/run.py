@@ -1,5 +1,6 @@
 """Measures an estimator that makes no claims, and finds claims that it could make."""
 
+import contextlib
 import functools
 import math
 import time
@@ -9,10 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from robustcheck._arguments import kept
+from robustcheck._cases.case import Case
 from robustcheck._claims.breakdown import Breakdown
 from robustcheck._claims.resilient import Resilient
 from robustcheck._claims.robust_erm import RobustERM
 from robustcheck._claims.symmetry import SymmetryClaim
+from robustcheck._classifiers.fitted import Fitted
 from robustcheck._engine.options import Options
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._engine.worker.threads import plain_arithmetic
@@ -63,8 +66,9 @@ def survey(
             domain = at_any_scale(domain)
         fitter = Fitter(worker, domain, functools.partial(progress, "survey"))
         plan = Plan(prover.subject, options)
-        measurements = plan.measurements()
-        start = time.monotonic()
+        start, fitter.deadline = time.monotonic(), end
+        among = _class_of(fitter, plan.base)
+        measurements = plan.measurements(among)
         _measure(measurements, cells, fitter, share(2 / 3))
         pace = (time.monotonic() - start) / max(fitter.fits, 1)
         mirrors = symmetries(prover.subject, worker.keywords)
@@ -77,7 +81,7 @@ def survey(
         if contract in UNFINISHED:
             contract = prover.find_domain(end)
         if contract == "holds" and tables:
-            _try_promises(prover, tables[0], plan.base.clean.rows, end)
+            _try_promises(prover, tables[0], plan.base.clean.rows, among, end)
         for claim in mirrors:
             prover.try_symmetry(claim, end)
 
@@ -101,6 +105,14 @@ def survey(
         notes=(*plan.notes, *_notes(subject, contract, prover, fitter)),
         unreached=tuple(unreached),
     )
+
+
+def _class_of(fitter: Fitter, case: Case) -> str:
+    """Return the class that the subject competes with: a tree or a network with all classifiers."""
+    with contextlib.suppress(NoAnswer, Outside, Stopped):
+        if case.task.labels == "class" and isinstance(fitter(case), Fitted):
+            return "any"
+    return "linear"
 
 
 def _measure(
@@ -158,7 +170,7 @@ def _table(measurement: Measurement, cells: _Cells, subject: Subject) -> Table:
     )
 
 
-def _try_promises(prover: Prover, breakdown: Table, rows: int, deadline: float) -> None:
+def _try_promises(prover: Prover, breakdown: Table, rows: int, among: str, deadline: float) -> None:
     """Try the claims of robustness that the measurements or the fit's keywords suggest."""
     task, keywords = task_of(prover.subject), prover.worker.keywords
     if not Breakdown(0.5)._lacking(task):
@@ -177,7 +189,9 @@ def _try_promises(prover: Prover, breakdown: Table, rows: int, deadline: float) 
     if task._location and keywords & {"outliers", "fraction"}:
         prover.try_claim(Resilient(0.25, per_coordinate=True), deadline)
     if task._robust and "radius" in keywords:
-        prover.try_claim(RobustERM(), deadline)
+        trial = prover.try_claim(RobustERM(among=among), deadline)
+        if among == "any" and trial.outcome == "fails":
+            prover.try_claim(RobustERM(among="stumps"), deadline)
 
 
 def _declaration(subject: Subject, options: Options) -> str:

@@ -1,16 +1,16 @@
-"""Linear classification: a halfspace for the labels -1 and +1."""
+"""Classification of the labels -1 and +1: by a halfspace, or by any model with a `predict`."""
 
-from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-from robustcheck._adapters.answers import read_linear
-from robustcheck._losses.classification import margins
+from robustcheck._adapters.answers import read_classes
 from robustcheck._losses.model import Model, describe_model
 from robustcheck._losses.robust import LOSSES
 from robustcheck._measures.arithmetic import Array, Lift, Number, rms, spread
-from robustcheck._measures.sample import Sample
-from robustcheck._tasks.base import Task, Yardsticks
+from robustcheck._measures.sample import Sample, labels
+from robustcheck._tasks.base import Task, Transform, Yardsticks
 from robustcheck._tasks.linear import (
     LinearFrame,
     least_squares,
@@ -37,7 +37,38 @@ def _profile(clean: Sample, model: Model, lift: Lift) -> Array:
     return values / size if (size := rms(values)) > 1e-9 * min(1, spread(clean.X)) else 0 * values
 
 
-def _move(clean: Sample, start: Model, end: Model, lift: Lift) -> Number:
+def _predictions(model: Any, X: Array) -> Array:
+    return model.predict(X) if hasattr(model, "predict") else np.sign(scores(X, model))
+
+
+def _relabelled(clean: Sample, start: Any, end: Any) -> float:
+    """Return the share of points among the rows that the two label differently.
+
+    The rows themselves would not do, since a deep tree repeats their labels whatever else it does.
+    """
+    rng = np.random.default_rng(0)
+    first, second, third = clean.X[rng.integers(clean.rows, size=(3, 512))]
+    along, across = rng.uniform(-0.25, 0.75, size=(2, 512, 1))
+    points = first + along * (second - first) + across * (third - first)
+    return float(np.mean(_predictions(start, points) != _predictions(end, points)))
+
+
+def _transformed(model: Any, change: Transform, lift: Lift) -> Any:
+    if not hasattr(model, "predict"):
+        return transformed_plane(model, change, lift)
+    back = np.linalg.inv(change.matrix).T
+    return SimpleNamespace(predict=lambda X: model.predict((X - change.shift) @ back), fit=model)
+
+
+def _describe(model: Any) -> str:
+    if isinstance(model, SimpleNamespace):
+        return f"the image of {model.fit}"
+    return describe_model(model) if isinstance(model, Model) else str(model)
+
+
+def _move(clean: Sample, start: Any, end: Any, lift: Lift) -> Number:
+    if hasattr(start, "predict") or hasattr(end, "predict"):
+        return _relabelled(clean, start, end)
     return rms(_profile(clean, end, lift) - _profile(clean, start, lift))
 
 
@@ -45,22 +76,21 @@ def _trimmed(sample: Sample, outliers: int) -> Model:
     return trimmed_squares(sample, outliers, table=sample.X)
 
 
-def _error(clean: Sample, model: Model) -> float:
-    return float(np.mean(~(margins(clean, model) > 0)))
+def _error(clean: Sample, model: Any) -> float:
+    return float(np.mean(_predictions(model, clean.X) != labels(clean)))
 
 
 DEFINED = (
     Task(
         name="classification",
         labels="class",
-        read_answer=partial(read_linear, classes=True),
+        read_answer=read_classes,
         plain_fit=least_squares,
-        describe=describe_model,
+        describe=_describe,
         draw_labels=_draw_labels,
         move=_move,
-        transformed=transformed_plane,
+        transformed=_transformed,
         _robust=LOSSES["classification"],
-        _profile=_profile,
         _frame=LinearFrame,
         _reference_fit=_trimmed,
         _yardsticks=Yardsticks(

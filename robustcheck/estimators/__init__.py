@@ -3,6 +3,7 @@
 from robustcheck.estimators._filter import filter_constant, spectral_filter
 from robustcheck.estimators._hinge import iterative_hinge
 from robustcheck.estimators._location import geometric_median, median, trimmed_mean
+from robustcheck.estimators._nonlinear import adversarial_pruning, robust_stump
 from robustcheck.estimators._outlier_removal import filter_weights, semidefinite_weights
 from robustcheck.estimators._projection import halfspace_projection, project, tv_projection
 from robustcheck.estimators._reduction import plain_erm, train_test_robust
@@ -19,6 +20,7 @@ from robustcheck.estimators._subsets import (
 from robustcheck.estimators._tukey import tukey_median
 
 __all__ = [
+    "adversarial_pruning",
     "filter_constant",
     "filter_weights",
     "geometric_median",
@@ -32,6 +34,7 @@ __all__ = [
     "robust_erm_classifier",
     "robust_erm_mean",
     "robust_erm_regression",
+    "robust_stump",
     "searchable_outliers",
     "semidefinite_weights",
     "spectral_filter",

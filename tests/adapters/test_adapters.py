@@ -111,8 +111,8 @@ def test_a_covariance_estimator_serves_two_tasks():
         (linear_model.PoissonRegressor(), "regression", "not linear"),  # though it has a coef_
         (make_pipeline(PolynomialFeatures(), OLS), "regression", "not linear"),
         (svm.SVC(), "classification", "not linear"),
-        (DecisionTreeClassifier(), "classification", "only labels"),
-        (KNeighborsClassifier(), "classification", "only labels"),
+        (make_pipeline(StandardScaler(), DecisionTreeClassifier()), "classification", "Pipeline"),
+        (KNeighborsClassifier(), "classification", "only labels.*n_neighbors=5"),
         (StandardScaler(), "regression", "no coef_, predict or decision_function"),
         (make_pipeline(StandardScaler(), covariance.OAS()), "covariance", "no location_"),
     ],

@@ -10,6 +10,8 @@ from robustcheck._adapters.calling import COMPONENTS, COUNTS, is_estimator
 from robustcheck._adapters.federated import Federated, aggregate
 from robustcheck._arguments import kept
 from robustcheck._cases.case import Case, arguments, is_weighted
+from robustcheck._classifiers.fitted import Fitted
+from robustcheck._classifiers.models import Network
 from robustcheck._engine.worker.parent import job_of
 from robustcheck._formats.python_source import Source, literal
 from robustcheck._registry import is_foreign
@@ -41,6 +43,19 @@ elif hasattr(answer, "coef_"):
     answer = answer.coef_, getattr(answer, "intercept_", 0.0)
 coef, intercept = answer if isinstance(answer, tuple) else (answer, 0.0)
 return np.array(coef, float).reshape(X.shape[1]), np.array(intercept, float).item()"""
+_PREDICTS = "return types.SimpleNamespace(predict=lambda X: np.where(answer.predict(X) > 0, 1, -1))"
+_ANY_NETWORK = """\
+def predict(X):
+    if hasattr(answer, "predict"):
+        return np.where(answer.predict(X) > 0, 1, -1)
+    if hasattr(answer, "forward"):
+        scores = answer(next(answer.parameters()).new_tensor(X)).numpy(force=True)
+    else:
+        for W, b in answer:
+            scores = X @ np.transpose(W) + b
+            X = np.maximum(scores, 0)
+    return np.where(scores[:, -1] > scores[:, :-1].sum(axis=1), 1, -1)
+return types.SimpleNamespace(predict=predict)"""
 _ATTACK = """\
 moved = answer if isinstance(answer, tuple) else (answer, *given[1:])
 return np.column_stack(moved).reshape(np.column_stack(given).shape)"""
@@ -81,7 +96,13 @@ def ask_program(command, cwd, X, y=None, **told):
 
 
 def fit_once(
-    source: Source, subject: Subject, fits: Sequence[Case], kind: str, *, refuses: bool = False
+    source: Source,
+    subject: Subject,
+    fits: Sequence[Case],
+    kind: str,
+    *,
+    like: object = None,
+    refuses: bool = False,
 ) -> str:
     """Return the function that seeds, fits and reads the answer, for a failure of this `kind`."""
     names = calling_of(subject).arrays
@@ -121,7 +142,7 @@ def fit_once(
     lines += ["try:", f"    {call}", *handlers] if handlers else [call]
     options = ["seed", *kept({"weights=None": weighted, "refit=False": refit})]
     options += kept({"counts=None": COUNTS in told})
-    lines += [*kept({_DETACH: tensors}), _reading(source, subject, names)]
+    lines += [*kept({_DETACH: tensors}), _reading(source, subject, names, like)]
     return function(f"fit_once({', '.join([*names, *options])})", lines)
 
 
@@ -164,8 +185,8 @@ def _estimator(source: Source, subject: Subject) -> str:
     return source.or_gap(adapted, "the estimator")
 
 
-def _reading(source: Source, subject: Subject, names: Sequence[str]) -> str:
-    """Return the lines that turn `answer` into arrays, as few as the kind of subject allows."""
+def _reading(source: Source, subject: Subject, names: Sequence[str], like: object) -> str:
+    """Return the lines that make `answer` a model `like` this, as few as the subject allows."""
     fit, task = subject.fit, task_of(subject)
     if calling_claim(subject):
         attack = f"given = [{', '.join(names[:-1])}]\n{_ATTACK}"
@@ -180,7 +201,9 @@ def _reading(source: Source, subject: Subject, names: Sequence[str]) -> str:
     if type(fit).__module__.startswith("sklearn.linear_model."):
         final = "answer.estimator_" if hasattr(fit, "estimator") else "answer"
         return f"return np.ravel({final}.coef_), np.ravel({final}.intercept_).item()"
-    if task._reading:
+    if isinstance(like, Fitted):
+        lines = _ANY_NETWORK if isinstance(like.form, Network) else _PREDICTS
+    elif task._reading:
         lines = task._reading
     elif task._robust:
         lines = (_RESULTS if "statsmodels" in sys.modules else "") + _ANY_LINEAR

@@ -100,7 +100,9 @@ def script_for(example: Counterexample, subject: Subject) -> str:
             blocks = _violation(source, examiner, case)
         else:
             blocks = [function("main()", _breach(subject, example.kind, fits, tolerated))]
-    blocks.insert(0, fit_once(source, subject, fits, example.kind, refuses=tolerated == "refusal"))
+        like = worker.known(fits[0]) if example.kind == "violation" else None
+    refuses = tolerated == "refusal"
+    blocks.insert(0, fit_once(source, subject, fits, example.kind, like=like, refuses=refuses))
     if example.kind == "crash" and "memory cap" in example.message:
         blocks = _capped(blocks, subject.memory)
     blocks.append(_entry(example.kind, subject))
