@@ -9,6 +9,7 @@ import sys
 
 JOBS = ["--jobs", "2"]
 BENCHMARKS = {
+    "overhead": [],
     "speed_optima": [],
     "speed_distances": [],
     "speed_audit": [],

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-import loky
+from joblib.externals import loky
 
 
 def options(description):

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import robustcheck as rc
 from benchmarks import obvious_gate
 from benchmarks.zoo.winf_regressions import by_cvxpy
-from robustcheck._cases import spaces
+from robustcheck._cases import memo
 from robustcheck._claims import robust_erm
 from robustcheck._claims.catalog import plan
 from robustcheck._engine.options import Options
@@ -46,7 +46,7 @@ def obvious_fits(subject):
 def rate(gate, subject):
     """Return the fits that `gate` judges per CPU second, its child processes included."""
     # Or later runs would find the cases and optima of the first one waiting.
-    spaces._remembered.cache_clear()
+    memo.forget()
     robust_erm._optimum.cache_clear()
     start = sum(os.times()[:4])
     fits = gate(subject)

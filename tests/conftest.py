@@ -15,7 +15,9 @@ def pytest_collection_finish():
 def registries():
     """Forget whatever the test registers."""
     from robustcheck import _registry, extend  # noqa: F401 (it creates the registries)
+    from robustcheck._cases import memo
 
     before = {kind: dict(added) for kind, added in _registry.additions().items()}
     yield
     _registry.adopt(before)
+    memo.forget()

@@ -9,6 +9,7 @@ from robustcheck._attacks.attack import OUTLIER_ATTACKS, Feedback
 from robustcheck._attacks.moves import moving
 from robustcheck._attacks.scene import outlier_scene, replaced_rows
 from robustcheck._cases.case import Case
+from robustcheck._cases.memo import remembered
 from robustcheck._cases.recipes import generator
 from robustcheck._measures.sample import Sample, labels
 from robustcheck._tasks.base import unit_of
@@ -57,6 +58,7 @@ def attacked(
         feedback = (yield replace(case, sample=sample, replaced=replaced)) or Feedback()
 
 
+@remembered
 def with_outliers(
     case: Case, attack: str, outliers: int, distance: float, *, labels_only: bool = False
 ) -> Case:

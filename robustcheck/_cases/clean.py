@@ -8,6 +8,7 @@ import numpy as np
 
 from robustcheck._cases import own_data
 from robustcheck._cases.families import FAMILIES, draw_clean
+from robustcheck._cases.memo import remembered
 from robustcheck._cases.recipes import MAX_SIZE, Recipe, Setting, generator, pick
 from robustcheck._measures.sample import Sample
 
@@ -119,6 +120,7 @@ def _own_shape(
     return rows, data.dim
 
 
+@remembered
 def clean_sample(
     recipe: Recipe,
     setting: Setting,
@@ -153,6 +155,7 @@ def clean_sample(
     return sample
 
 
+@remembered
 def in_general_position(sample: Sample, *, ties: float = math.inf) -> bool:
     """Return whether no dim + 1 rows of X lie on one hyperplane.
 

@@ -10,8 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from robustcheck._cases.case import Case
+from robustcheck._cases.memo import remembered
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import points, with_points
+from robustcheck._measures.sample import medians, points, with_points
 from robustcheck._subjects.domain import Domain, at_any_scale, contains, far_end
 from robustcheck._tasks.base import unit_of
 
@@ -25,7 +26,7 @@ def _gaps(case: Case) -> tuple[Array, Array]:
     moving = table != clean
     if case.task.labels == "real":
         moving[:, :-1] = False
-    centre = np.median(clean, axis=0)
+    centre = medians(case.clean)
     gaps = np.where(moving, table - centre, 0) / unit_of(case.clean, case.task)
     gaps[np.abs(gaps).max(axis=1) <= _AMONG] = 0
     return centre, gaps
@@ -37,6 +38,7 @@ def _placed(case: Case, centre: Array, gaps: Array) -> Case:
     return replace(case, sample=with_points(case.sample, table))
 
 
+@remembered
 def distance_of(case: Case) -> float:
     """Return how many spreads out the furthest outlier lies, or 0 if all are among the rest."""
     return float(np.abs(_gaps(case)[1]).max())
@@ -47,6 +49,7 @@ def rung(distance: float) -> float:
     return max(1000, distance**0.25)
 
 
+@remembered
 def nearer(case: Case) -> Case:
     """Return the case one rung down."""
     centre, gaps = _gaps(case)
@@ -78,6 +81,7 @@ def ends(domain: Domain, precision: str, unit: float) -> list[float]:
     return [_SQUARABLE, end] if end > 4 * _SQUARABLE else [end]
 
 
+@remembered
 def followed(case: Case, domain: Domain, precision: str) -> Case:
     """Return the case with its furthest outlier at an end D, and all that move beyond D^(5/6).
 

@@ -62,9 +62,10 @@ class Space:
 
 def generator(*keys: int | str) -> np.random.Generator:
     """Return a generator that depends on the keys alone, in every process."""
-    return np.random.default_rng(
-        [zlib.crc32(key.encode()) if isinstance(key, str) else key for key in keys]
-    )
+    words = [zlib.crc32(key.encode()) if isinstance(key, str) else key for key in keys]
+    # NumPy makes the same array of a list, in twice the time.
+    small = all(0 <= word < 2**32 for word in words)
+    return np.random.default_rng(np.array(words, np.uint32) if small else words)
 
 
 def pick(options: Sequence[float], choice: int, highest: int) -> float:

@@ -1,6 +1,5 @@
 """The spaces of cases that checks search: moved rows, replaced rows, and both."""
 
-import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +21,7 @@ from robustcheck._cases.clean import (
     family_names,
 )
 from robustcheck._cases.families import is_tagged
+from robustcheck._cases.memo import remembered
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
 from robustcheck._losses.tight import spell_out
 from robustcheck._measures.arithmetic import Array, spread
@@ -58,11 +58,9 @@ def moved_space(
 
     `roomy` ones give a classifier larger tables, and labels that no halfspace comes near.
     """
-    # Several checks ask for the same cases. The user's own data can be too large to keep.
-    start = _remembered if setting.data is None else _moved_case
 
     def build(recipe: Recipe) -> Iterable[Case]:
-        case = start(recipe, setting, tuple(norms), moves, roomy)
+        case = _moved_case(recipe, setting, tuple(norms), moves, roomy)
         adapts = "adaptive" in MOVE_ATTACKS[recipe.attack].tags and recipe.family != TIGHT
         return moved_cases(case, recipe.attack) if adapts else [case]
 
@@ -71,6 +69,7 @@ def moved_space(
     return Space(families, move_attacks(adaptive=True), build, fits)
 
 
+@remembered
 def _moved_case(
     recipe: Recipe, setting: Setting, norms: Sequence[float], moves: str, roomy: bool
 ) -> Case:
@@ -102,9 +101,6 @@ def _moved_case(
         planted = move_along(clean, directions, case.ball(train_radius))
         return replace(case, sample=planted, attack="planted")
     return next(moved_cases(case, recipe.attack))
-
-
-_remembered = functools.lru_cache(maxsize=512)(_moved_case)
 
 
 def _moved_clean(recipe: Recipe, setting: Setting) -> Sample:
@@ -149,6 +145,7 @@ def _weighted(clean: Sample, setting: Setting, rng: np.random.Generator) -> Samp
     return Sample(clean.X, clean.y, weights=rng.choice([1, 1, 2, 3, 8], clean.rows))
 
 
+@remembered
 def plain_case(recipe: Recipe, setting: Setting, clean: Sample) -> Case:
     """Return the case in which nothing has been done to `clean` yet."""
     seed = int(generator(setting.seed, *vars(recipe).values()).integers(2**31))

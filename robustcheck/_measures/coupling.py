@@ -41,6 +41,9 @@ def _outside(start: Array, end: Array, dim: int, ball: WInf, *, exact: bool) -> 
 
 
 def _beyond(start: Array, end: Array, radius: float, order: float, exact: bool) -> Array:
+    if radius == 0:
+        changed: Array = (start != end).any(axis=1)
+        return changed
     with np.errstate(over="ignore", invalid="ignore"):
         step = end - start
         # Knuth's two-sum: the rounding error of each subtraction, itself free of error.

@@ -3,16 +3,19 @@
 import hashlib
 import math
 import reprlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcheck._arguments import InvalidArgument, rational
 from robustcheck._measures.arithmetic import Array, Lift, rounded
+
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 class NotFinite(InvalidArgument):
@@ -184,6 +187,27 @@ def labels(sample: Sample) -> Array:
 def points(sample: Sample) -> Array:
     """Return the rows as points, with the label, if there is one, as the last column."""
     return sample.X if sample.y is None else np.column_stack([sample.X, sample.y])
+
+
+def once_per_sample(function: _F) -> _F:
+    """Keep the small results of `function(sample, *rest)` with the sample, which never changes."""
+
+    @wraps(function)
+    def wrapper(sample: Sample, *rest: Any) -> Any:
+        known, key = vars(sample).setdefault("_known", {}), (function.__qualname__, *rest)
+        if key not in known:
+            known[key] = function(sample, *rest)
+        return known[key]
+
+    return cast(_F, wrapper)
+
+
+@once_per_sample
+def medians(sample: Sample) -> Array:
+    """Return the median of each column of the points, whatever the weights."""
+    middle: Array = np.median(points(sample), axis=0)
+    middle.flags.writeable = False
+    return middle
 
 
 def with_points(sample: Sample, table: Array) -> Sample:

@@ -8,9 +8,8 @@ import numpy as np
 
 from robustcheck._arguments import flag, integer, number, one_of
 from robustcheck._losses.labels import measured_columns
-from robustcheck._measures.arithmetic import scale_of
 from robustcheck._measures.sample import Sample
-from robustcheck._tasks.base import Task
+from robustcheck._tasks.base import Task, unit_of
 from robustcheck._tasks.degeneracy import DEGENERACIES, degeneracies, is_degenerate
 
 ORDINARY_SCALE = 1e4
@@ -119,7 +118,7 @@ def _within_reach(domain: Domain, clean: Sample, given: Sample, task: Task) -> b
     if domain.extreme and domain.max_outlier is None:
         return True
     table = measured_columns(clean, task.labels)
-    centre, unit = table.mean(axis=0), scale_of(table)
+    centre, unit = table.mean(axis=0), unit_of(clean, task)
     ordinary = 1 / ORDINARY_SCALE <= unit <= ORDINARY_SCALE
     if not (domain.extreme or (ordinary and np.abs(centre).max() <= ORDINARY_OFFSET * unit)):
         return False

@@ -16,7 +16,7 @@ from robustcheck._losses.labels import Labels, measured_columns
 from robustcheck._losses.model import Model, as_answer, listed
 from robustcheck._losses.robust import RobustLoss
 from robustcheck._measures.arithmetic import Array, Bracket, Lift, Number, scale_of
-from robustcheck._measures.sample import Sample
+from robustcheck._measures.sample import Sample, once_per_sample
 from robustcheck._registry import Registry
 from robustcheck._tasks.frames import Frame
 from robustcheck._tasks.normal import Likelihood, Truth
@@ -237,7 +237,12 @@ def plain_like(task: Task, sample: Sample, model: Any) -> Any:
 
 def unit_of(clean: Sample, task: Task) -> float:
     """Return the length against which radii and distances are measured."""
-    return scale_of(measured_columns(clean, task.labels))
+    return _unit(clean, task.labels)
+
+
+@once_per_sample
+def _unit(clean: Sample, labels: Labels) -> float:
+    return scale_of(measured_columns(clean, labels))
 
 
 def guess_task(fit: Any) -> str | None:

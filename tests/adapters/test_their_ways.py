@@ -18,6 +18,9 @@ from robustcheck._adapters import for_statsmodels
 from robustcheck._adapters.calling import call
 from robustcheck._adapters.probing import NoOracle
 from robustcheck._cli.subjects import _configured
+from robustcheck._engine.worker.child import Fitter
+from robustcheck._engine.worker.parent import job_of
+from robustcheck._report.script.calls import _reading, function
 from robustcheck._tasks.base import guess_task
 from tests.adapters.test_adapters import FRESH, LABELS, OLS, X, Y, fitted, read
 from tests.inline import run_check
@@ -45,6 +48,25 @@ def test_a_classifier_is_cut_where_its_predict_cuts(threshold, method):
     if 0 < threshold < 1:
         cut = np.log(threshold / (1 - threshold))
         assert model.intercept == pytest.approx(answer.estimator_.intercept_[0] - cut, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        LogisticRegression(),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.9),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0),
+        functools.partial(sm.GLM, family=sm.families.Binomial(sm.families.links.CLogLog())),
+    ],
+)
+def test_a_script_reads_the_same_classifier(fit):
+    subject = rc.Subject(fit, task="classification")
+    answer = fitted(Fitter(job_of(subject))._fit, "classification")
+    names = {"np": np}
+    exec(function("read(answer, X)", [_reading(None, subject, ())]), names)
+    coef, intercept = names["read"](answer, X)
+    model = read(answer, "classification")
+    np.testing.assert_allclose([*coef, intercept], [*model.coef, model.intercept], rtol=1e-9)
 
 
 def test_a_predict_against_the_scores_is_followed_and_one_apart_from_them_is_refused():

@@ -31,7 +31,7 @@ from robustcheck._subjects.subject import (
 
 _RESULTS = """\
 if hasattr(answer, "params"):  # from statsmodels, with any constant first
-    answer = answer.params[-X.shape[1] :], sum(answer.params[: -X.shape[1]])
+    answer = answer.params[-X.shape[1] :], sum(answer.params[: -X.shape[1]]){even}
 el"""
 _ANY_LINEAR = """\
 if callable(score := getattr(answer, "decision_function", getattr(answer, "predict", answer))):
@@ -42,7 +42,8 @@ if callable(score := getattr(answer, "decision_function", getattr(answer, "predi
 elif hasattr(answer, "coef_"):
     answer = answer.coef_, getattr(answer, "intercept_", 0.0)
 coef, intercept = answer if isinstance(answer, tuple) else (answer, 0.0)
-return np.array(coef, float).reshape(X.shape[1]), np.array(intercept, float).item()"""
+coef, intercept = np.array(coef, float).reshape(X.shape[1]), np.array(intercept, float).item()
+"""
 _PREDICTS = "return types.SimpleNamespace(predict=lambda X: np.where(answer.predict(X) > 0, 1, -1))"
 _ANY_NETWORK = """\
 def predict(X):
@@ -56,6 +57,22 @@ def predict(X):
             X = np.maximum(scores, 0)
     return np.where(scores[:, -1] > scores[:, :-1].sum(axis=1), 1, -1)
 return types.SimpleNamespace(predict=predict)"""
+_EVEN_ODDS = (
+    ' - (family.link(0.5) if "Binomial" in str(family := vars(answer.model).get("family")) else 0)'
+)
+_THRESHOLD = """\
+if hasattr(fitted, "predict") and hasattr(fitted, "decision_function"):  # it may not cut at 0
+    positive = lambda score: fitted.predict(score * coef[None] / (coef @ coef or 1))[0] > 0
+    low, high = np.array([-1, 1]) * 2.0**60 * max(1, abs(intercept))
+    sign = 1 if positive(high) else -1
+    if positive(low) == positive(high):
+        return 0 * coef, sign
+    for _ in range(120):
+        middle = (low + high) / 2
+        low, high = (low, middle) if positive(middle) == (sign > 0) else (middle, high)
+    if sign < 0 or not np.isclose(high, -intercept):
+        return sign * coef, -sign * high
+"""
 _ATTACK = """\
 moved = answer if isinstance(answer, tuple) else (answer, *given[1:])
 return np.column_stack(moved).reshape(np.column_stack(given).shape)"""
@@ -195,9 +212,11 @@ def _reading(source: Source, subject: Subject, names: Sequence[str], like: objec
             if calling_of(subject).answer == "attack"
             else "return np.array(answer, float).item()"
         )
+    classes = task.labels == "class"
+    even = _EVEN_ODDS if classes else ""
     if for_statsmodels.model_class(fit):
-        constant = subject.intercept is not False
-        return "return answer.params" + ("[1:], answer.params[0]" if constant else ", 0.0")
+        parts = ", 0.0" if subject.intercept is False else "[1:], answer.params[0]"
+        return f"return answer.params{parts}{even}"
     if type(fit).__module__.startswith("sklearn.linear_model."):
         final = "answer.estimator_" if hasattr(fit, "estimator") else "answer"
         return f"return np.ravel({final}.coef_), np.ravel({final}.intercept_).item()"
@@ -206,7 +225,9 @@ def _reading(source: Source, subject: Subject, names: Sequence[str], like: objec
     elif task._reading:
         lines = task._reading
     elif task._robust:
-        lines = (_RESULTS if "statsmodels" in sys.modules else "") + _ANY_LINEAR
+        lines = (_RESULTS.format(even=even) if "statsmodels" in sys.modules else "") + _ANY_LINEAR
+        lines = f"fitted = answer\n{lines}{_THRESHOLD}" if classes else lines
+        lines += "return coef, intercept"
     elif not is_foreign(task.name):
         lines = readers.reading(source, subject)
     else:
