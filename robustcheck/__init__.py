@@ -17,6 +17,7 @@ _MODULES = {
     "_bounds.resilience": ("resilience",),
     "_bounds.strong_and_weak": ("strong_loss", "weak_loss"),
     "_claims.breakdown": ("Breakdown",),
+    "_claims.certifies": ("Certifies",),
     "_claims.computes": ("Computes",),
     "_claims.consistent": ("Consistent",),
     "_claims.dimension_free": ("DimensionFree",),
@@ -78,6 +79,7 @@ if TYPE_CHECKING:
     from robustcheck._bounds.strong_and_weak import strong_loss as strong_loss
     from robustcheck._bounds.strong_and_weak import weak_loss as weak_loss
     from robustcheck._claims.breakdown import Breakdown as Breakdown
+    from robustcheck._claims.certifies import Certifies as Certifies
     from robustcheck._claims.computes import Computes as Computes
     from robustcheck._claims.consistent import Consistent as Consistent
     from robustcheck._claims.dimension_free import DimensionFree as DimensionFree

@@ -41,7 +41,7 @@ class Federated:
         if not callable(self.rule):
             raise InvalidArgument(f"rule={show(self.rule)} must be a function of `results`.")
         one_of("counts", self.counts, ("equal", "attacked"))
-        inspect.signature(self)  # refuses a rule that we could not call
+        _ = self.__signature__  # refuses a rule that we could not call
 
     @property
     def __signature__(self) -> inspect.Signature:

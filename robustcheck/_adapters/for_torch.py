@@ -38,16 +38,35 @@ def as_tensor(array: Array) -> Any:
     return torch.tensor(array, dtype=torch.get_default_dtype() if array.dtype == float else None)
 
 
+def as_sequential(layers: Any) -> Any:
+    """Return a list of (W, b) as a Sequential in torch's default dtype."""
+    import torch
+
+    modules = []
+    for W, b in layers:
+        linear = torch.nn.Linear(W.shape[1], W.shape[0])
+        linear.load_state_dict({"weight": torch.tensor(W), "bias": torch.tensor(b)})
+        modules += [linear, torch.nn.ReLU()]
+    return torch.nn.Sequential(*modules[:-1]).eval()
+
+
+def _for_torch(value: Any) -> Any:
+    if isinstance(value, list):
+        return as_sequential(value)
+    return as_tensor(value) if isinstance(value, np.ndarray) else value
+
+
 def on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return a function of tensors as one of arrays. What it does to its input is done to those."""
 
     def wrapper(*data: Array, **keywords: Any) -> Any:
         arrays = {name: each for name, each in keywords.items() if isinstance(each, np.ndarray)}
-        first, named = list(map(as_tensor, data)), {k: as_tensor(v) for k, v in arrays.items()}
+        first, named = list(map(_for_torch, data)), {k: as_tensor(v) for k, v in arrays.items()}
         answer = function(*first, **keywords | named)
         pairs = zip((*data, *arrays.values()), (*first, *named.values()), strict=True)
         for array, tensor in pairs:
-            if tensor.shape == array.shape and not tensor.equal(as_tensor(array)):
+            alike = isinstance(array, np.ndarray) and tensor.shape == array.shape
+            if alike and not tensor.equal(as_tensor(array)):
                 array[...] = as_arrays(tensor)
         return answer
 

@@ -2,9 +2,10 @@
 
 import abc
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -23,6 +24,10 @@ from robustcheck._tasks.base import Task
 class Details:
     """What one check's cases hold beside the rows. A file tells the kinds apart by their fields."""
 
+    # Whether the rows are separate points and no data set, so that they are never too few or
+    # degenerate, and their labels are the details' own business.
+    pointwise: ClassVar[bool] = False
+
     @property
     def variety(self) -> str:
         """Words that set its failures apart from the check's others, in a baseline."""
@@ -36,18 +41,45 @@ class Details:
         """Return the details of a case that keeps only these rows, in order, or these columns."""
         return self
 
+    def input(self, case: "Case") -> str:
+        """Name the family of input for a baseline, where the rows alone do not tell it."""
+        return ""
+
+    def simpler(self, case: "Case") -> Iterable["Case"]:
+        """Return smaller cases for the reducer to try."""
+        return ()
+
+    def lines(self) -> list[str]:
+        """Return what a report prints beside the rows."""
+        return []
+
 
 @dataclass(frozen=True)
 class Question(Details, abc.ABC):
     """Details that the subject is given too, as one that is no estimator needs."""
 
     @abc.abstractmethod
-    def arguments(self, case: "Case") -> tuple[tuple[Array, ...], dict[str, Any]]:
-        """Return the arrays that the subject is given, and the keywords that these details set."""
+    def arguments(self, case: "Case") -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Return what the subject is given, and the keywords that these details set.
+
+        A `functools.partial` among the first stands for a model, which it builds for each call.
+        """
 
     @abc.abstractmethod
     def describe(self, case: "Case") -> str:
         """Say what the function was given beside the rows."""
+
+
+@dataclass(frozen=True)
+class Computed(Question):
+    """A question for a function that computes something, in place of an estimator."""
+
+    computes: str
+
+    @property
+    def asker(self) -> str:
+        """The claim of a subject that answers it."""
+        return f"Computes({self.computes!r})"
 
 
 DETAILS: Registry[type[Details]] = Registry("details", "_claims", "DETAILED", key="__name__")
@@ -108,6 +140,11 @@ def is_coupled(case: Case) -> bool:
     beyond = rows_beyond(case.clean, case.sample, case.ball(case.train_radius))
     beyond[list(case.replaced)] = False
     return not beyond.any()
+
+
+def is_pointwise(case: Case) -> bool:
+    """Return whether the rows are separate points, and no data set."""
+    return case.details is not None and case.details.pointwise
 
 
 def is_weighted(case: Case) -> bool:
@@ -174,7 +211,7 @@ def keywords(case: Case) -> dict[str, Any]:
     }
 
 
-def arguments(case: Case) -> tuple[tuple[Array, ...], dict[str, Any]]:
+def arguments(case: Case) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """Return the arrays that any subject is given on `case`, and the keywords that it may name."""
     if isinstance(case.details, Question):
         data, told = case.details.arguments(case)

@@ -14,7 +14,8 @@ weak-implies-strong
 plain-erm breakdown resilient dimension-free kappa-robust two-point-bound transport-robust
 equivariant invariant exact-fit minimizes matches missing consistent efficient ...
  transfer-ratio optimality-ratio loss-sandwich
-factor-transfer oracle-order loss-value loss-bounds attack-in-ball attack-worst-case
+factor-transfer oracle-order loss-value loss-bounds attack-in-ball attack-in-box
+attack-worst-case attack-strength certificate-sound
 resilience-value distance-value"""
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, blaming, show
-from robustcheck._cases.case import Case
+from robustcheck._cases.case import Case, Details
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._cases.spaces import clean_space, long_spaces, replaced_space
 from robustcheck._classifiers.fitted import Fitted
@@ -63,6 +63,9 @@ class Comparison:
     bound: "partial[Any] | None" = None
     rerun: "partial[Any] | None" = None
     remark: tuple[float, str] | None = None  # a pass reports the one with the largest number
+    # A pass reports these numbers together, in a text that may name {median}, {mean} and {least}.
+    measure: tuple[float, str] | None = None
+    details: Details | None = None  # for a failure to keep, so that its replay rests on no search
 
     @property
     def violated(self) -> bool:
@@ -147,9 +150,8 @@ def why_unasked(case: Case, subject: Subject) -> str:
     """Say why `subject` cannot be called on `case`, or return the empty string."""
     claim, asked = calling_claim(subject), getattr(case.details, "computes", "model")
     if asked != calling_of(subject).answer:
-        wanted = (
-            "an estimator" if asked == "model" else f"a subject that claims Computes({asked!r})"
-        )
+        asker = getattr(case.details, "asker", "")
+        wanted = f"a subject that claims {asker}" if asker else "an estimator"
         return f"The case is for {wanted}, which {subject.name} is not."
     return claim._why_unasked(case, subject) if claim else ""
 

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from robustcheck._arguments import integer, number
-from robustcheck._cases.case import Case, Question, arguments
+from robustcheck._cases.case import Case, Computed, arguments
 from robustcheck._cases.clean import (
     MOST_ROWS,
     USUAL_COLUMNS,
@@ -19,6 +19,7 @@ from robustcheck._cases.clean import (
 from robustcheck._cases.families import is_tagged
 from robustcheck._cases.recipes import MAX_LEVEL, MAX_SIZE, Recipe, Setting, Space, generator, pick
 from robustcheck._cases.spaces import plain_case
+from robustcheck._losses.classification import margins
 from robustcheck._losses.labels import Labels
 from robustcheck._losses.model import Model, describe_model
 from robustcheck._measures.arithmetic import Array, spread
@@ -27,15 +28,16 @@ from robustcheck._measures.sample import Sample, finite_array, labels, take
 _MODELS = ("random", "fitted", "sparse", "through-a-row", "zero")
 _PAIRS = ("apart", "overlapping", "shifted", "outlying", "resampled")
 _RADII = (1 / 16, 1 / 4, 1 / 2, 1, 3)  # in spreads
+# Beyond this lead the loser's probability is under 1e-5, and gradients of a loss start to vanish.
+SATURATED = 12
 OF_A_MODEL = ("loss", "attack")
 DISTANCES = ("total-variation", "wasserstein", "wasserstein-inf")
 
 
 @dataclass(frozen=True)
-class WithModel(Question):
+class WithModel(Computed):
     """The model whose loss or attack is asked for."""
 
-    computes: str
     coef: tuple[float, ...]
     intercept: float | None
 
@@ -54,6 +56,11 @@ class WithModel(Question):
     def narrowed(self, *, rows: Any = None, columns: Any = None) -> Self:
         return self if columns is None else replace(self, coef=tuple(self.coef[n] for n in columns))
 
+    def input(self, case: Case) -> str:
+        if self.computes != "attack" or case.task.labels != "class":
+            return ""
+        return "saturated" if np.abs(margins(case.sample, self.model)).max() > SATURATED else ""
+
     def describe(self, case: Case) -> str:
         moves = f", {case.moves} moves" if case.task.labels == "real" else ""
         model = describe_model(self.model)
@@ -61,10 +68,9 @@ class WithModel(Question):
 
 
 @dataclass(frozen=True)
-class Deletion(Question):
+class Deletion(Computed):
     """The fraction of the rows whose deletion is asked about."""
 
-    computes: str
     fraction: float
 
     def __post_init__(self) -> None:
@@ -78,10 +84,9 @@ class Deletion(Question):
 
 
 @dataclass(frozen=True)
-class Pair(Question):
+class Pair(Computed):
     """Two samples whose distance is asked for: the rows before `split`, and the rest."""
 
-    computes: str
     split: int
 
     def __post_init__(self) -> None:

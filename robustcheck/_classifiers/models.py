@@ -87,10 +87,11 @@ class Trees:
     dim: int
     divisor: int = 1
 
+    def scores(self, X: Array) -> Array:
+        return np.divide(sum(tree.value[tree.leaves_of(X)] for tree in self.trees), self.divisor)
+
     def predict(self, X: Array) -> Array:
-        X = np.asarray(X, dtype=float)
-        total = sum(tree.value[tree.leaves_of(X)] for tree in self.trees)
-        return self.classes[np.argmax(total / self.divisor, axis=1)]
+        return self.classes[self.scores(np.asarray(X, dtype=float)).argmax(axis=1)]
 
 
 def stump(dim: int, column: int, threshold: float, below: object, above: object) -> Trees:

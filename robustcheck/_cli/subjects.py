@@ -125,7 +125,7 @@ def parse_targets(
     if r is not None:
         if params and not names:
             raise InvalidArgument(
-                "--param is not passed to R; write a function, as in --r 'function(x) mean(x, 0.2)'."
+                "--param is not passed to R; write it in, as in --r 'function(x) mean(x, 0.2)'."
             )
         fit = R(r)
         targets.append(Target(default_name(fit), r=fit))

@@ -13,14 +13,14 @@ import numpy as np
 from robustcheck._adapters.calling import COUNTS
 from robustcheck._arguments import InvalidArgument
 from robustcheck._attacks.attack import Feedback
-from robustcheck._cases.case import Case, is_coupled, is_weighted, told_fractions
+from robustcheck._cases.case import Case, is_coupled, is_pointwise, is_weighted, told_fractions
 from robustcheck._cases.forgery import HONEST_COUNT, Forgery
 from robustcheck._cases.forging import is_fair
 from robustcheck._claims.check import Check, Comparison, Context, Fit, NotApplicable
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import precise
-from robustcheck._subjects.domain import contains, excused
+from robustcheck._subjects.domain import contains, excused, within_columns
 from robustcheck._subjects.subject import task_of
 from robustcheck._tasks.degeneracy import degeneracies
 
@@ -88,6 +88,8 @@ class Examiner:
             return False
         if case.forgery and not self._may_meet(case.forgery):
             return False
+        if is_pointwise(case):
+            return within_columns(subject.domain, case.sample.dim)
         return contains(subject.domain, case.clean, case.sample, case.task, len(case.replaced))
 
     def _may_meet(self, forgery: Forgery) -> bool:
@@ -174,11 +176,12 @@ class Examiner:
         if tolerated and outcome.unread is not None:
             return outcome.unread
         domain = self.context.subject.domain
-        if outcome.refusal and (kinds := excused(domain, each.sample, case.task)):
+        refusal = outcome.refusal and not is_pointwise(case)
+        if refusal and (kinds := excused(domain, each.sample, case.task)):
             raise _NoModel(Finding(case, Status.REFUSED, message=outcome.message, refused=kinds))
         if outcome.model is None:
             message = outcome.message
-            if outcome.refusal and (kinds := tuple(degeneracies(each.sample, case.task))):
+            if refusal and (kinds := tuple(degeneracies(each.sample, case.task))):
                 message += f"; to allow that, add one of {kinds} to the Domain's refuses"
             if each.sample != case.sample:
                 which = "clean" if each.sample == case.clean else "related"
@@ -210,6 +213,8 @@ class Examiner:
         sides = (*vars(verdict.observed).values(), verdict.allowed.lower)
         if context.lift is not precise and not all(map(math.isfinite, sides)):
             return self._judge(finding, replace(context, lift=precise))
+        if verdict.violated and verdict.details:
+            finding = replace(finding, case=replace(finding.case, details=verdict.details))
         if verdict.violated:
             return replace(finding, status=Status.VIOLATED, kind="violation", comparison=verdict)
         status = Status.HELD if verdict.holds else Status.UNDECIDED

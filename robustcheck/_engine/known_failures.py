@@ -45,7 +45,8 @@ class KnownFailures:
             example = entry.example
             if examiner.admits(example._case) and confirmer.replay(example).kind == example.kind:
                 self.failing.append(entry)
-                self.keys.add((entry.input, entry.kind))
+                # An older release may have put the case in another family than we do.
+                self.keys |= {(entry.input, entry.kind), (input_family(example._case), entry.kind)}
             else:
                 self.fixed.append(entry)
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from robustcheck._cases.case import Case
+from robustcheck._cases.case import Case, is_pointwise
 from robustcheck._cases.forgery import Forgery
 from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses, points, take, with_points
@@ -28,15 +28,15 @@ def reduce_case(
 ) -> Case:
     """Return the simplest admitted case that still fails. An answer of None ends the search."""
     degenerate = _degeneracy(case)
-    tried = {(case.clean, case.sample, case.replaced, case.forgery)}
+    tried = {_identity(case)}
     steps = (_fewer_columns, _few_rows, _fewer_outliers, _fewer_rows, _unmoved, _rounder)
     progress = True
     while progress:
         progress = False
-        for step in steps:
+        for step in (_fewer_rows, _simpler) if is_pointwise(case) else steps:
             candidates = step(case, most_outliers)
             while (candidate := next(candidates, None)) is not None:
-                key = (candidate.clean, candidate.sample, candidate.replaced, candidate.forgery)
+                key = _identity(candidate)
                 if key in tried or attempts <= 0:
                     continue
                 tried.add(key)
@@ -53,8 +53,19 @@ def reduce_case(
     return case
 
 
+def _identity(case: Case) -> object:
+    return case.clean, case.sample, case.replaced, case.forgery, is_pointwise(case) and case.details
+
+
 def _degeneracy(case: Case) -> set[str]:
-    return {key for key in ("clean", "sample") if is_degenerate(getattr(case, key), case.task)}
+    """Return what is unusual about a case. Reducing must add nothing, or it finds another fault."""
+    keys = () if is_pointwise(case) else ("clean", "sample")
+    found = {key for key in keys if is_degenerate(getattr(case, key), case.task)}
+    return found | {case.details.input(case) if case.details else ""} - {"", "ordinary"}
+
+
+def _simpler(case: Case, most_outliers: Count) -> Iterator[Case]:
+    yield from case.details.simpler(case) if case.details else ()
 
 
 def _blocks(size: int, most: int = 16) -> Iterator[Array]:

@@ -1,5 +1,6 @@
 """Counts what the cases of one check showed, and draws the verdict."""
 
+import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ class Tally:
     covered: Coverage | None = None
     refusals: list[Refusal] = field(default_factory=list)
     remark: tuple[float, str] | None = None
+    measures: dict[str, list[float]] = field(default_factory=dict)
     capped: tuple[int, int, int] | None = None  # the most rows on which it was, asked, and allowed
 
     def add(self, finding: Finding) -> None:
@@ -45,6 +47,8 @@ class Tally:
         if finding.comparison is not None:
             self.closest = max(self.closest or 0, finding.comparison.ratio)
             self.remark = max(filter(None, [self.remark, finding.comparison.remark]), default=None)
+            if measure := finding.comparison.measure:
+                self.measures.setdefault(measure[1], []).append(measure[0])
         if finding.status is Status.REFUSED:
             self.refusals.append(
                 Refusal(finding.refused, 1, "a ValueError" if hidden else finding.message)
@@ -141,6 +145,9 @@ class Tally:
             notes.append(
                 f"the claim held on the {count(counts[Status.HELD], 'case')} with an answer"
             )
+        for text, values in self.measures.items() if example is None else ():
+            median, mean = statistics.median(values), statistics.fmean(values)
+            notes.append(text.format(median=median, mean=mean, least=min(values)))
         statistical |= check._redraw is not None or check._sequential
         if self.out_of_time and example is None:
             fits = self.examiner.fits

@@ -21,7 +21,7 @@ from robustcheck._registry import Unregistered
 from robustcheck._tasks.degeneracy import is_degenerate
 
 VERSION = 1
-INPUTS = ("degenerate", "offset", "rescaled", "large", "ordinary")
+INPUTS = ("saturated", "degenerate", "offset", "rescaled", "large", "ordinary")
 _FIELDS = ("subject", "check", "claim", "input", "kind", "reason", "case")
 _HEADER = """\
 # Failures that the gate expects. Say in each reason why it is tolerated.
@@ -60,6 +60,8 @@ def failure_key(case: Case, kind: str) -> tuple[str, str]:
 
 def input_family(case: Case) -> str:
     """Return the first of INPUTS that describes `case`."""
+    if case.details and (own := case.details.input(case)):
+        return own
     if is_degenerate(case.clean, case.task) or is_degenerate(case.sample, case.task):
         return "degenerate"
     table = measured_columns(case.clean, case.task.labels)

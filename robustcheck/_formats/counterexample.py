@@ -12,11 +12,12 @@ from typing import Any, Self
 import numpy as np
 
 from robustcheck._arguments import InvalidArgument, attack_norm, flag, integer, number, one_of, show
-from robustcheck._cases.case import Case, given_sample, is_coupled
+from robustcheck._cases.case import Case, arguments, given_sample, is_coupled
 from robustcheck._cases.forgery import Forgery
 from robustcheck._files import read_versioned, write_text
 from robustcheck._formats import declarations
 from robustcheck._losses.labels import require_labels
+from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.balls import MOVES
 from robustcheck._measures.sample import Sample, masses
 from robustcheck._registry import Unregistered
@@ -62,6 +63,17 @@ class Counterexample:
     def clean(self) -> Sample:
         """The sample before it was corrupted."""
         return self._case.clean
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """What the function was given by position, such as a certifier's `(model, x, label)`."""
+        return tuple(each() if callable(each) else each for each in arguments(self._case)[0])
+
+    @property
+    def witness(self) -> Array | None:
+        """For a false certificate, the point within its radius that has another label."""
+        point = getattr(self._case.details, "witness", None)
+        return None if point is None else np.array(point)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the counterexample as JSON, atomically, and return the path."""
@@ -167,10 +179,11 @@ def _fields(document: Mapping[str, Any]) -> dict[str, Any]:
 def _case(document: Mapping[str, Any]) -> Case:
     stored = _typed(document, "case", dict)
     task = TASKS.named(stored["task"])
-    clean, sample = (
-        require_labels(key, Sample(**_typed(document, key, dict)), task.name, task.labels)
-        for key in ("clean", "sample")
-    )
+    details = declarations.details_from_json(_typed(stored, "details", dict))
+    clean, sample = (Sample(**_typed(document, key, dict)) for key in ("clean", "sample"))
+    if not (details and details.pointwise):
+        require_labels("clean", clean, task.name, task.labels)
+        require_labels("sample", sample, task.name, task.labels)
     replaced = tuple(sorted({integer("replaced", row) for row in _typed(stored, "replaced", list)}))
     if replaced and replaced[-1] >= sample.rows:
         raise InvalidArgument(f"it replaces row {replaced[-1]}, but has {sample.rows} rows.")
@@ -188,7 +201,7 @@ def _case(document: Mapping[str, Any]) -> Case:
         seed=integer("seed", stored["seed"]) % 2**32,
         family=_typed(stored, "family", str),
         attack=_typed(stored, "attack", str),
-        details=declarations.details_from_json(_typed(stored, "details", dict)),
+        details=details,
         forgery=Forgery(**_typed(stored, "forgery", dict)) if "forgery" in stored else None,
     )
     if not is_coupled(case):

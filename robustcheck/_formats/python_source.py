@@ -43,6 +43,8 @@ def literal(value: Any) -> str:
         return f"np.array({literal(value.tolist())})"
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, tuple) and len(value) > 1:
+        return f"({', '.join(map(literal, value))})"
     value = value.item() if isinstance(value, np.generic) else value
     finite = not isinstance(value, float) or math.isfinite(value)
     return repr(value) if finite else repr(value).replace("inf", "np.inf").replace("nan", "np.nan")

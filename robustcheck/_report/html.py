@@ -71,6 +71,8 @@ def _facts(result: Result) -> dict[str, str]:
         **{label.capitalize(): fact for label, fact in text.circumstances(example).items()},
         "Observed": example.message,
     }
+    if model := text.model_lines(example._case):
+        facts["Model"] = "; ".join(model)
     if example.observed is not None:
         tested = "" if example.evidence == "exact" else ", and by a statistical test"
         facts["Evidence"] = check._recheck + tested

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from robustcheck._cases.case import Case
-from robustcheck._measures.arithmetic import Array
+from robustcheck._claims.model_questions import AboutModel, form_of
+from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.sample import points
 from robustcheck._survey.results import UNBOUNDED, Gap, Table
 
@@ -120,8 +121,54 @@ def bars(table: Table) -> str:
         return _data_url(figure)
 
 
-def counterexample(case: Case) -> str:
+def _regions(case: Case, asked: AboutModel, certified: float | None) -> str:
+    """Return the model's labels on a plane of two columns, with the first row and its ball."""
+    form, x = form_of(asked.model), case.sample.X[0]
+    witness = x if asked.witness is None else np.array(asked.witness)
+    radius = min((certified or 0) if asked.computes == "radius" else case.radius, 1e30)
+    away = float(np.abs(witness - x).max())
+    reach = 1.5 * min(max(radius, away), 8 * away or np.inf) or 1.0
+    columns = sorted(np.argsort(-np.abs(witness - x), kind="stable")[:2].tolist())
+    # The plane goes through the witness, so that the region which holds it shows.
+    steps = np.linspace(-reach, reach, 241)
+    across, up = np.meshgrid(steps, steps)
+    grid = np.tile(witness, (across.size, 1))
+    grid[:, columns] = x[columns] + np.column_stack([across.flat, up.flat])[:, : len(columns)]
+    shown = np.searchsorted(form.classes, form.predict(grid)).reshape(across.shape)
+    outside = (grid != grid.clip(*asked.box)).any(axis=1).reshape(across.shape)
+    centre, other = (np.append(point[columns], 0)[:2] for point in (x, witness))
+    angles = np.linspace(0, 2 * np.pi, 161)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    ring = centre + radius * ring / norms(ring, case.norm)[:, None]
+    limits = [(middle - reach, middle + reach) for middle in centre]
+    with _figure(5.6, 3.4) as figure:
+        axes, colours = figure.subplots(), matplotlib.colormaps["Pastel2"]
+        image = colours(shown % colours.N) * ~outside[..., None]
+        axes.imshow(image, origin="lower", extent=(*limits[0], *limits[1]), interpolation="none")
+        for label in np.unique(shown):
+            axes.fill(
+                [], [], color=colours(label % colours.N), label=f"label {form.classes[label]}"
+            )
+        ball = "certified" if asked.computes == "radius" else "its ball"
+        axes.plot(*ring.T, "--", color=COLOURS["subject"], label=ball if radius else None)
+        axes.plot(*centre, "o", color=COLOURS["subject"], label="row 0")
+        if away:
+            axes.plot(*other, "X", color=_CHANGED, label="another label")
+        axes.set(xlim=limits[0], ylim=limits[1], xlabel=f"x{columns[0]}")
+        if columns[1:]:
+            axes.set_ylabel(f"x{columns[1]}")
+        else:
+            axes.set_yticks([])
+        axes.locator_params(axis="x", nbins=4)
+        axes.grid(False)
+        figure.legend(loc="outside right center")
+        return _data_url(figure)
+
+
+def counterexample(case: Case, observed: float | None = None) -> str:
     """Return two columns of the data as a data URL, with a close-up if outliers dwarf the rest."""
+    if isinstance(case.details, AboutModel):
+        return _regions(case, case.details, observed)
     changed = (points(case.sample) != points(case.clean)).any(axis=1)
     names, clean, given = _plane(case)
     # Of many rows, an even spread of each kind.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from robustcheck._arguments import count, kept, printable
-from robustcheck._cases.case import Question, nonfinite_cells
+from robustcheck._cases.case import Case, Question, nonfinite_cells
 from robustcheck._cases.forgery import HONEST_COUNT
 from robustcheck._cases.own_data import Reading
 from robustcheck._engine.coverage import merged, refused_kinds
@@ -108,6 +108,12 @@ def circumstances(example: Counterexample) -> dict[str, str]:
     return {label: fact for label, fact in facts.items() if fact}
 
 
+def model_lines(case: Case) -> list[str]:
+    """Return the model that the subject was handed, if there is one and it is short."""
+    lines = case.details.lines() if case.details else []
+    return lines if sum(map(len, lines)) <= 1200 else ["too long to print, and saved with the case"]
+
+
 def _brief(message: str) -> str:
     half = _MOST_CHARACTERS // 2
     return message if len(message) <= 2 * half else f"{message[:half]} ... {message[-half:]}"
@@ -133,6 +139,7 @@ def failure(
         fields["case"] = case_summary(example)
         fields["keywords"] = facts.get("keywords", [])
         fields["data"] = "hidden" if example._private else data_lines(example._case)
+        fields["model"] = model_lines(example._case)
         fields["observed"] = _brief(example.message)
         if example.observed is not None:
             exact = example.evidence == "exact"

@@ -103,7 +103,7 @@ def contains(domain: Domain, clean: Sample, given: Sample, task: Task, replaced:
     """Return whether the `clean` sample and its corruption `given` both lie in `domain`."""
     if not domain.min_rows <= given.rows <= (domain.max_rows or given.rows):
         return False
-    if not domain.min_dim <= given.dim <= (domain.max_dim or given.dim):
+    if not within_columns(domain, given.dim):
         return False
     if not (task._defined(clean) and task._defined(given)):
         return False
@@ -112,6 +112,11 @@ def contains(domain: Domain, clean: Sample, given: Sample, task: Task, replaced:
     if replaced and replaced > most_replaced(domain, given):
         return False
     return domain.degenerate or not (is_degenerate(clean, task) or is_degenerate(given, task))
+
+
+def within_columns(domain: Domain, dim: int) -> bool:
+    """Return whether the domain has tables of `dim` columns."""
+    return domain.min_dim <= dim <= (domain.max_dim or dim)
 
 
 def _within_reach(domain: Domain, clean: Sample, given: Sample, task: Task) -> bool:

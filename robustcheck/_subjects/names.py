@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robustcheck._arguments import signature_of
 from robustcheck._adapters.federated import unwrapped
+from robustcheck._arguments import signature_of
 
 if TYPE_CHECKING:
     from robustcheck._subjects.subject import Subject

@@ -92,7 +92,7 @@ class Fitter:
         warned = tuple(_line(each.category, each.message) for each in caught[:3])
         outcome = failure or self._read(answer, data)
         pairs = zip((*data, *keywords.values()), (*given, *passed.values()), strict=True)
-        touched = not all(a is b or np.array_equal(a, b) for a, b in pairs)
+        touched = not all(a is b or callable(a) or np.array_equal(a, b) for a, b in pairs)
         manner = self._fit.choice if isinstance(self._fit, Adapted) else 0
         return replace(outcome, touched=touched, warnings=warned, seconds=seconds, manner=manner)
 
@@ -141,10 +141,11 @@ def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
     """Return the model in the answer to `data`, or raise InvalidArgument."""
     if answer is None:
         raise InvalidArgument("it is None.")
-    present = ~np.isnan(data[0]).all(axis=1)
-    if not present.all() and getattr(answer, "shape", ())[:1] == (present.sum(),):
-        data = tuple(array[present] for array in data)  # it may answer for just the rows it kept
-    data = tuple(map(_filled, data))
+    if all(isinstance(each, np.ndarray) for each in data):  # and no model that it was handed
+        present = ~np.isnan(data[0]).all(axis=1)
+        if not present.all() and getattr(answer, "shape", ())[:1] == (present.sum(),):
+            data = tuple(array[present] for array in data)  # it answers for the rows that it kept
+        data = tuple(map(_filled, data))
     # Our probes lie far from the data, and what they provoke is not the fit's doing.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         model = job.calling.read(for_torch.as_arrays(answer), data, job.reading)
@@ -161,8 +162,10 @@ def _filled(array: Array) -> Array:
     return np.where(missing, np.nan_to_num(first, posinf=0, neginf=0), array)
 
 
-def in_form(array: Array, form: str) -> Array:
-    """Return a copy, in the dtype `form` if that holds it exactly."""
+def in_form(array: Any, form: str) -> Any:
+    """Return a copy, in the dtype `form` if that holds it exactly. A model is built afresh."""
+    if not isinstance(array, np.ndarray):
+        return array() if callable(array) else array
     if form in ("", "refit"):
         return array.copy(order="K")
     with np.errstate(invalid="ignore"):

@@ -1,15 +1,22 @@
 """The function `fit_once` of a stand-alone script, which calls a subject as the worker does."""
 
+import functools
 import inspect
+import pprint
 import sys
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from robustcheck._adapters import for_sklearn, for_statsmodels
 from robustcheck._adapters.calling import COMPONENTS, COUNTS, is_estimator
 from robustcheck._adapters.federated import Federated, aggregate
+from robustcheck._adapters.for_torch import as_sequential
 from robustcheck._arguments import kept
-from robustcheck._cases.case import Case, arguments, is_weighted
+from robustcheck._cases.case import Case, arguments, is_pointwise, is_weighted
 from robustcheck._classifiers.fitted import Fitted
 from robustcheck._classifiers.models import Network
 from robustcheck._engine.worker.parent import job_of
@@ -17,7 +24,7 @@ from robustcheck._formats.python_source import Source, literal
 from robustcheck._registry import is_foreign
 from robustcheck._report.saving import from_here
 from robustcheck._report.script import readers
-from robustcheck._report.script.formulas import function
+from robustcheck._report.script.formulas import bare, function
 from robustcheck._subjects.domain import excused
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.subject import (
@@ -76,6 +83,11 @@ if hasattr(fitted, "predict") and hasattr(fitted, "decision_function"):  # it ma
 _ATTACK = """\
 moved = answer if isinstance(answer, tuple) else (answer, *given[1:])
 return np.column_stack(moved).reshape(np.column_stack(given).shape)"""
+_NUMBER = "return np.array(answer, float).item()"
+_RADIUS = """\
+radius = np.array(answer, float).item()
+return min(radius, sys.float_info.max) if radius >= 0 else math.nan"""
+MODEL_NAMES = ("build_model", "as_layers", "as_ensemble", "as_sequential")
 _DETACH = """\
 answer = getattr(answer, "values", answer) if hasattr(answer, "indices") else answer
 plain = lambda part: part.numpy(force=True) if torch.is_tensor(part) else part
@@ -125,13 +137,13 @@ def fit_once(
     names = calling_of(subject).arrays
     weighted, refit = any(map(is_weighted, fits)), fits[0].form == "refit"
     lines = ["random.seed(seed)", "np.random.seed(seed)"]
-    given = [name if kind == "changed input" else f"{name}.copy()" for name in names]
+    values = zip(names, arguments(fits[0])[0], strict=True)
+    given = [_passed(*each, subject, copied=kind != "changed input") for each in values]
     told = _keywords(subject, fits[0], weighted=weighted)
     if tensors := takes_tensors(subject):
         source.imports.append("import torch")
         lines += ["torch.manual_seed(seed)", f"torch.set_default_dtype(torch.{subject.precision})"]
         cast = ".float()" if subject.precision == "float32" else ""
-        given = [f"torch.from_numpy({each}){cast}" for each in given]
         told |= {k: f"torch.from_numpy({v}){cast}" for k, v in told.items() if k == "sample_weight"}
     settings = sorted(told.keys() & COMPONENTS) if is_estimator(subject.fit) else []
     given += [f"{name}={value}" for name, value in told.items() if name not in settings]
@@ -147,7 +159,8 @@ def fit_once(
             f"        {run}({other})",
         ]
     call, handlers = f"answer = {run}({', '.join(given)})", []
-    if refuses or any(excused(subject.domain, each.sample, each.task) for each in fits):
+    tables = (each for each in fits if not is_pointwise(each))
+    if refuses or any(excused(subject.domain, each.sample, each.task) for each in tables):
         why = "as it promises" if refuses else "the data is degenerate, so a refusal is no fault"
         handlers += [
             f"except ValueError as error:  # {why}",
@@ -161,6 +174,29 @@ def fit_once(
     options += kept({"counts=None": COUNTS in told})
     lines += [*kept({_DETACH: tensors}), _reading(source, subject, names, like)]
     return function(f"fit_once({', '.join([*names, *options])})", lines)
+
+
+def _passed(name: str, value: Any, subject: Subject, *, copied: bool) -> str:
+    """Return the expression for one positional argument, as the subject gets it."""
+    tensors = takes_tensors(subject)
+    if callable(value):
+        return f"as_sequential({name}())" if tensors else f"{name}()"
+    if not isinstance(value, np.ndarray):
+        return name
+    array = f"{name}.copy()" if copied else name
+    cast = ".float()" if subject.precision == "float32" and value.dtype == float else ""
+    return f"torch.from_numpy({array}){cast}" if tensors else array
+
+
+def model_builder(subject: Subject, case: Case) -> list[str]:
+    """Return `build_model` and what it needs, if the subject is handed a model."""
+    blocks = []
+    for maker in (each for each in arguments(case)[0] if isinstance(each, functools.partial)):
+        parts = "".join(f"\n{pprint.pformat(each, width=88, compact=True)}," for each in maker.args)
+        call = f"return {maker.func.__name__}({textwrap.indent(parts, '    ')}\n)"
+        blocks += [function("build_model()", [call]), bare(maker.func)]
+        blocks += [bare(as_sequential)] if takes_tensors(subject) else []
+    return blocks
 
 
 def _keywords(subject: Subject, case: Case, *, weighted: bool) -> dict[str, str]:
@@ -207,11 +243,7 @@ def _reading(source: Source, subject: Subject, names: Sequence[str], like: objec
     fit, task = subject.fit, task_of(subject)
     if calling_claim(subject):
         attack = f"given = [{', '.join(names[:-1])}]\n{_ATTACK}"
-        return (
-            attack
-            if calling_of(subject).answer == "attack"
-            else "return np.array(answer, float).item()"
-        )
+        return {"attack": attack, "radius": _RADIUS}.get(calling_of(subject).answer, _NUMBER)
     classes = task.labels == "class"
     even = _EVEN_ODDS if classes else ""
     if for_statsmodels.model_class(fit):

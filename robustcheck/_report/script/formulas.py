@@ -42,7 +42,7 @@ class Formulas:
         if value is SimpleNamespace:
             text = "from types import SimpleNamespace"
         elif isinstance(value, FunctionType):
-            text = _bare(value)
+            text = bare(value)
             for used in free_names(text):
                 if used in value.__globals__:
                     self.define(used, value.__globals__[used])
@@ -78,7 +78,7 @@ def function(signature: str, lines: Sequence[str]) -> str:
     return f"def {signature}:\n" + textwrap.indent("\n".join(lines), "    ")
 
 
-def _bare(function: FunctionType) -> str:
+def bare(function: Callable[..., Any]) -> str:
     """Return the source of a function without annotations, and with one line of its docstring."""
     tree = ast.parse(inspect.getsource(function))
     for node in ast.walk(tree):

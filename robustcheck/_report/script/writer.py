@@ -25,10 +25,9 @@ from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.counterexample import Counterexample
 from robustcheck._formats.python_source import Source, literal
 from robustcheck._losses.model import Model, Moments
-from robustcheck._measures.arithmetic import Array
 from robustcheck._measures.sample import Sample, masses
 from robustcheck._report.saving import added_folders
-from robustcheck._report.script.calls import fit_once
+from robustcheck._report.script.calls import MODEL_NAMES, fit_once, model_builder
 from robustcheck._report.script.formulas import SHARED, Formulas, function
 from robustcheck._report.script.in_r import r_script
 from robustcheck._subjects.claim import CHECKS
@@ -86,7 +85,8 @@ def script_for(example: Counterexample, subject: Subject) -> str:
     case = check._completed(case, context)
     further = check._further(case, context) if example.kind not in COSTLY else []
     fits = [each for each in (*check._fits(case, context), *further) if isinstance(each, Case)]
-    source = Source({"np": np} | dict.fromkeys([*_OWN_NAMES, "estimator", "adapted", *SHARED]))
+    names = [*_OWN_NAMES, "estimator", "adapted", *SHARED, *MODEL_NAMES]
+    source = Source({"np": np} | dict.fromkeys(names))
     source.folders += added_folders()
     source.taken |= {name.partition(".")[0]: __import__(name) for name in _MODULES}
     tolerated = check._tolerated(case, context)
@@ -103,6 +103,7 @@ def script_for(example: Counterexample, subject: Subject) -> str:
         like = worker.known(fits[0]) if example.kind == "violation" else None
     refuses = tolerated == "refusal"
     blocks.insert(0, fit_once(source, subject, fits, example.kind, like=like, refuses=refuses))
+    blocks += model_builder(subject, case)
     if example.kind == "crash" and "memory cap" in example.message:
         blocks = _capped(blocks, subject.memory)
     blocks.append(_entry(example.kind, subject))
@@ -150,7 +151,9 @@ def _imports(source: Source, code: str) -> str:
     return "\n\n".join("\n".join(group) for group in groups if group)
 
 
-def _array(values: Array) -> str:
+def _array(values: Any) -> str:
+    if not isinstance(values, np.ndarray):
+        return "build_model" if callable(values) else literal(values)
     if values.ndim == 2 and values.shape[1] > 1:
         rows = [f"    {literal(row)}," for row in values.tolist()]
         return "\n".join(["np.array([", *rows, "])"])
@@ -181,7 +184,9 @@ def _sample_lines(name: str, sample: Sample, clean: Sample | None) -> list[str]:
 def _call(fit: Case, arrays: Sequence[str], weights: str) -> str:
     """Return the call of `fit_once` on these arrays, each in the dtype that `fit` asks for."""
     given = [
-        f"{name}.astype(np.{fit.form})" if in_form(array, fit.form).dtype != array.dtype else name
+        f"{name}.astype(np.{fit.form})"
+        if fit.form and in_form(array, fit.form).dtype != array.dtype
+        else name
         for name, array in zip(arrays, arguments(fit)[0], strict=True)
     ]
     options = kept({f"weights={weights}": is_weighted(fit), "refit=True": fit.form == "refit"})
@@ -207,7 +212,11 @@ def _violation(source: Source, examiner: Examiner, case: Case) -> list[str]:
     samples = {case.sample: "sample", case.clean: "clean"}
     used: dict[str, Any] = {}
 
+    builders = [each.func for each in arguments(case)[0] if callable(each)]
+
     def name_of(value: Any) -> str | None:
+        if getattr(value, "func", None) in builders:
+            return "build_model"
         if isinstance(value, Sample):
             name = samples.setdefault(value, f"other_{len(samples)}")
         elif numbers := [n for n, each in enumerate(finding.models) if each is value and n in fits]:
@@ -278,7 +287,8 @@ def _breach(subject: Subject, kind: str, fits: Sequence[Case], tolerated: str) -
         given = dict(zip(names, arguments(fit)[0], strict=True))
         given |= {"weights": masses(fit.sample)} if is_weighted(fit) else {}
         lines += [*(f"{name} = {_array(array)}" for name, array in given.items()), ""]
-        call, arrays = f"answer = {_call(fit, names, 'weights')}", ", ".join(given)
+        call = f"answer = {_call(fit, names, 'weights')}"
+        arrays = ", ".join(name for name in given if isinstance(given[name], np.ndarray))
         if kind == "changed input":
             lines += [
                 f"before = [array.copy() for array in [{arrays}]]",
