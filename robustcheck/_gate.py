@@ -4,13 +4,15 @@ import json
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pytest
 
 from robustcheck._arguments import InvalidArgument, printable
+from robustcheck._cases.own_data import Table, as_clean_sample
 from robustcheck._claims.catalog import plan
 from robustcheck._claims.check import Check, Context
-from robustcheck._engine.discretion import undisturbed
+from robustcheck._engine.discretion import undisturbed, withholding
 from robustcheck._engine.forecast import Forecast, advice
 from robustcheck._engine.known_failures import is_about
 from robustcheck._engine.options import Options
@@ -23,7 +25,7 @@ from robustcheck._report.saving import save_for_replay
 from robustcheck._settings import Settings
 from robustcheck._subjects.claim import CHECKS
 from robustcheck._subjects.names import full_name
-from robustcheck._subjects.subject import Subject, require_subject
+from robustcheck._subjects.subject import Subject, require_subject, task_of
 
 _LIVE_WORKERS = 24  # items come file by file, so each subject is needed again and again
 
@@ -34,6 +36,7 @@ class Gate:
 
     subjects: tuple[Subject, ...]
     checks: frozenset[str]
+    data: Any = None
 
     def jobs(self, instead: Subject | None = None) -> list[tuple[Check, Context]]:
         """Return the checks of our subjects, or of the one that is to be tested instead."""
@@ -41,14 +44,22 @@ class Gate:
         if instead is not None and "contract" in checks:
             # Gates that were written for other subjects cannot name another package's checks.
             checks |= CHECKS.added.keys()
-        return [job for subject in subjects for job in plan(subject) if job[0].id in checks]
+        jobs = [job for subject in subjects for job in plan(subject) if job[0].id in checks]
+        if self.data is None:
+            return jobs
+        # The project's settings are not known yet, and the log of a CI job is often public.
+        tasks = {each.task: task_of(each) for each in subjects}
+        clean = {name: as_clean_sample(self.data, tasks[name], private=True) for name in tasks}
+        return [(check, replace(each, data=clean[each.subject.task])) for check, each in jobs]
 
 
-def gate(*subjects: Subject, checks: Iterable[str] | None = None) -> Callable[..., None]:
+def gate(
+    *subjects: Subject, checks: Iterable[str] | None = None, data: Any = None
+) -> Callable[..., None]:
     """Return a pytest test with one item for each check of each subject.
 
     Assign it to a name that starts with `test_`, in a module or a test class. `checks` keeps only
-    the checks with these ids.
+    the checks with these ids. `data` is your own clean sample, as for `audit`.
     """
     if not subjects:
         raise InvalidArgument("gate() got no subject, and would test nothing; pass at least one.")
@@ -56,6 +67,7 @@ def gate(*subjects: Subject, checks: Iterable[str] | None = None) -> Callable[..
     chosen = Gate(
         tuple(require_subject("subject", subject) for subject in subjects),
         frozenset(CHECKS.named(name, "checks").id for name in names),
+        data,
     )
     if not chosen.jobs():
         raise InvalidArgument(
@@ -103,8 +115,10 @@ class Runner:
         `target` returns the words that name the subject in a command.
         """
         name = self.name(context.subject)
+        private = self.options.private and context.data is not None
+        read = context.data.reading.facts() if isinstance(context.data, Table) else {}
         try:
-            with terminating_gently():
+            with terminating_gently(), withholding(private):
                 result = self._search(check, context)
         except InvalidArgument as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
@@ -117,6 +131,7 @@ class Runner:
             "verdict": text.verdict(result),
             "coverage": text.coverage(result),
             "fixed": bool(result.fixed),
+            "read": printable("; ".join(f"{key}: {fact}" for key, fact in read.items())),
         }
         record(json.dumps(summary))
         if result.expected:

@@ -263,6 +263,8 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
     terminalreporter.section("robustcheck")
     if _RUNNER not in config.stash:  # under pytest-xdist this process collected nothing
         write("\n".join(_heading(config, [row["subject"] for row in rows])))
+    for read in dict.fromkeys(row["read"] for row in rows if row["read"]):
+        write(read)
     for kind, heading in HEADINGS.items():
         chosen = [row for row in rows if row["kind"] == kind]
         quiet = kind != "claim" and terminalreporter.verbosity <= 0

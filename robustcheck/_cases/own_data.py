@@ -12,10 +12,11 @@ from robustcheck._arguments import InvalidArgument, count
 from robustcheck._cases.cells import Cells
 from robustcheck._losses.labels import Labels, require_labels
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import Sample, masses, points, take, with_points
+from robustcheck._measures.sample import Sample, digest, masses, points, take, with_points
 from robustcheck._tasks.base import Task
 
 FAMILY = "your"
+EARLIER = "an earlier run's"  # the family of a saved case from other data
 MAX_ROWS = 2_000_000
 MAX_CELLS = 50_000_000
 # Hundreds of fits go to random subsets of at most this many cells, and a few to the whole.
@@ -143,6 +144,11 @@ def _table(X: Array, y: Array | None, names: Iterable[Any], label: str | None) -
         label=None if y is None else label,
     )
     return Table(X, y, reading, "row", np.arange(len(X)))
+
+
+def fingerprint(data: Sample | None) -> str:
+    """Return a text that tells one table from another, and is too short to give a value away."""
+    return "" if data is None else digest(data)[:4].hex()
 
 
 def subset(data: Sample, rows: int, rng: np.random.Generator) -> Sample:

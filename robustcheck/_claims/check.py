@@ -15,6 +15,7 @@ from robustcheck._cases.spaces import clean_space, long_spaces, replaced_space
 from robustcheck._classifiers.fitted import Fitted
 from robustcheck._losses.model import as_answer
 from robustcheck._measures.arithmetic import Bracket, Lift, Number, rounded
+from robustcheck._measures.sample import Sample
 from robustcheck._registry import is_foreign
 from robustcheck._subjects.claim import Claim
 from robustcheck._subjects.subject import Subject, calling_claim, calling_of, task_of
@@ -34,6 +35,7 @@ class Context:
     subject: Subject
     claim: Any = None  # the Claim that the check is for, if it is for one
     lift: Lift = rounded
+    data: Sample | None = None  # the user's own clean sample
 
     def rounding(self, size: float, *, operations: int = 16) -> float:
         """Return the error that the subject's precision excuses in numbers of this size."""

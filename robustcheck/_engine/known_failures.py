@@ -47,7 +47,7 @@ class KnownFailures:
                 self.failing.append(entry)
                 # An older release may have put the case in another family than we do.
                 self.keys |= {(entry.input, entry.kind), (input_family(example._case), entry.kind)}
-            else:
+            elif examiner.context.data is not None or not example._data:  # or it cannot tell
                 self.fixed.append(entry)
 
     def covers(self, finding: Finding) -> bool:

@@ -16,7 +16,7 @@ class Options:
 
     seed: int = 0
     profile: str = "ci"
-    stores: tuple[Path, ...] = ()  # directories whose counterexamples are tried first
+    stores: tuple[Path, ...] = ()  # their counterexamples are tried first; runs save to the last
     known: tuple[Known, ...] = ()
     data: Sample | None = None  # the user's own clean sample
     private: bool = False  # whether to keep the values of the data out of every report

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from robustcheck._arguments import InvalidArgument
 from robustcheck._claims.check import Check, Context
 from robustcheck._engine.discretion import undisturbed
 from robustcheck._engine.forecast import Forecast
@@ -76,6 +77,11 @@ def _forecast(jobs: Sequence[tuple[Check, Context]], worker: Worker, options: Op
 def _entries(result: Result, subject: Subject, folder: Path, reason: str | None) -> list[Known]:
     if (example := result.counterexample) is None or result.expected:
         return []
+    if example._private and example._data:
+        raise InvalidArgument(
+            f"{result.check} fails on private data, whose rows a baseline would hold; mend it, or "
+            "record it with a gate that has no data."
+        )
     family, kind = failure_key(example._case, example.kind)
     entry = Known(
         subject=full_name(subject),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from robustcheck._cases.far import holding
-from robustcheck._cases.own_data import FAMILY
+from robustcheck._cases.own_data import EARLIER, FAMILY
 from robustcheck._claims.catalog import stored_job
 from robustcheck._engine.confirm import Confirmer
 from robustcheck._engine.discretion import undisturbed, withholding
@@ -42,7 +42,7 @@ def replay(counterexample: Counterexample | str | os.PathLike[str], subject: Sub
     if not isinstance(example, Counterexample):
         example = Counterexample.load(example)
     case = example._case
-    if case.family == FAMILY:  # the user's own data is ordinary, whatever its scale
+    if case.family in (FAMILY, EARLIER):  # the user's own data is ordinary, whatever its scale
         subject = replace(subject, domain=at_any_scale(subject.domain))
     check, context = stored_job(example.check, example.claim, case, subject)
     with (

@@ -15,7 +15,7 @@ from robustcheck._cases.attacking import each_in_turn
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import USUAL_COLUMNS
 from robustcheck._cases.forging import counted_space, nonfinite_space
-from robustcheck._cases.own_data import FAMILY, SEARCH_CELLS
+from robustcheck._cases.own_data import EARLIER, FAMILY, SEARCH_CELLS, fingerprint
 from robustcheck._cases.recipes import Recipe, Setting, Space, by_origin, sweep
 from robustcheck._claims.check import Check, Context
 from robustcheck._engine.climb import Climber, Starts
@@ -188,7 +188,8 @@ def search(
     Both are values of `time.monotonic()`.
     """
     deadline = math.inf if deadline is None else deadline
-    examiner = Examiner(check, _admitting(context, options), worker, last_call or deadline)
+    context = _with_data(context, options)
+    examiner = Examiner(check, _admitting(context), worker, last_call or deadline)
     confirmer, tally = Confirmer(examiner, options.seed), Tally(examiner, private=options.private)
     small_spaces = _small_spaces(check, context, worker, options)
     state = _Search(examiner, confirmer, tally, progress, deadline, small_spaces, worker.stateful)
@@ -226,12 +227,17 @@ def planned_fits(check: Check, context: Context, worker: Worker, options: Option
     """Return about how many new fits a check makes if it passes."""
     if check._kind in ("theorem", "measurement"):  # they judge the fits that the contract made
         return 0
-    return sum(budget for _, budget in _spaces(check, context, worker, options))
+    return sum(fits for _, fits in _spaces(check, _with_data(context, options), worker, options))
 
 
-def _admitting(context: Context, options: Options) -> Context:
+def _with_data(context: Context, options: Options) -> Context:
+    """Give a check the run's data, unless its gate has some of its own."""
+    return context if context.data is not None else replace(context, data=options.data)
+
+
+def _admitting(context: Context) -> Context:
     """Widen the domain to the user's own data, which is ordinary whatever its scale."""
-    if options.data is None:
+    if context.data is None:
         return context
     domain = at_any_scale(context.subject.domain)
     return replace(context, subject=replace(context.subject, domain=domain))
@@ -245,7 +251,7 @@ def _setting(context: Context, worker: Worker, options: Options) -> Setting:
         precision=subject.precision,
         weighted="sample_weight" in worker.keywords and not is_estimator(subject.fit),
         seed=options.seed,
-        data=options.data,
+        data=context.data,
     )
 
 
@@ -260,7 +266,7 @@ def _spaces(
     for whole in spaces:
         for space in by_origin(whole):
             yield space, _budget(space, effort, setting.domain.min_dim)
-    large = options.data is not None and options.data.X.size > SEARCH_CELLS
+    large = context.data is not None and context.data.X.size > SEARCH_CELLS
     if large and check._kind in ("contract", "claim"):
         for space in check._spaces(context, replace(setting, whole=True))[:1]:
             yield space, math.ceil(_WHOLE_DATA_FITS * effort)
@@ -282,7 +288,7 @@ def _small_spaces(
 
 
 def _saved_cases(options: Options, examiner: Examiner, notes: list[str]) -> Iterator[Case]:
-    name = examiner.check.id
+    name, data = examiner.check.id, fingerprint(examiner.context.data)
     for store in options.stores:
         for path in sorted(store.glob(f"{name}-*.json")):
             try:
@@ -290,5 +296,9 @@ def _saved_cases(options: Options, examiner: Examiner, notes: list[str]) -> Iter
             except InvalidArgument as error:
                 notes.append(f"skipped a saved case: {error}")
                 continue
-            if (example.check, example.subject) == (name, examiner.context.subject.name):
+            if (example.check, example.subject) != (name, examiner.context.subject.name):
+                continue
+            if example._case.family != FAMILY or (data and example._data == data):
                 yield example._case
+            elif store in options.stores[:-1]:  # kept on purpose, and not just by the last run
+                yield replace(example._case, family=EARLIER)

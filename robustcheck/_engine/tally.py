@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from robustcheck._adapters.calling import COUNTS, is_estimator, overridden_defaults
 from robustcheck._arguments import count
 from robustcheck._cases.case import Case, arguments, is_weighted, keywords
+from robustcheck._cases.own_data import FAMILY, fingerprint
 from robustcheck._engine.coverage import Coverage, Refusal, coverage_of, joined, merged
 from robustcheck._engine.findings import Examiner, Finding, Status
 from robustcheck._engine.results import Result, Verdict
@@ -119,6 +120,7 @@ class Tally:
             _private=self.private,
             _keywords=self._told(case),
             _versions=versions(context.subject.fit),
+            _data=fingerprint(context.data) if case.family == FAMILY else "",
             _case=case,
             _found_at=found_at,
             _settings={key: getattr(context.subject, key) for key in SETTINGS},

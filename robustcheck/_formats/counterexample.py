@@ -53,6 +53,7 @@ class Counterexample:
     _private: bool = field(default=False, repr=False)  # whether reports must leave the data out
     _keywords: tuple[str, ...] = field(default=(), repr=False)  # each as name=value
     _versions: str = field(default="", repr=False)
+    _data: str = field(default="", repr=False)  # the fingerprint of the user's own table
 
     @property
     def sample(self) -> Sample:
@@ -129,6 +130,7 @@ def to_json(example: Counterexample) -> dict[str, Any]:
         "warnings": list(example.warnings),
         "keywords": list(example._keywords),
         "versions": example._versions,
+        **({"data": example._data} if example._data else {}),
         "found_at": list(example._found_at),
         "case": {k: v for k, v in vars(case).items() if k not in _NOT_OF_THE_CASE}
         | {
@@ -172,6 +174,7 @@ def _fields(document: Mapping[str, Any]) -> dict[str, Any]:
         "_found_at": (rows, dim),
         "_settings": {key: settings[key] for key in SETTINGS if key in settings},
         "_keywords": tuple(map(str, document.get("keywords", ()))),
+        "_data": str(document.get("data", "")),
         "_versions": str(document.get("versions", "")),
     }
 
