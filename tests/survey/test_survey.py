@@ -5,6 +5,7 @@ import json
 import math
 import os
 import time
+from collections import Counter
 from dataclasses import replace
 from statistics import NormalDist
 
@@ -190,11 +191,13 @@ def test_an_estimator_that_never_answers_gets_no_declaration():
 def test_a_crash_is_not_repeated_dozens_of_times(tmp_path):
     def fit(X):
         with (tmp_path / "calls").open("a") as file:
-            file.write(".")
+            print(hash(X.tobytes()), file=file)
         os._exit(1)
 
     found = run(rc.Subject(fit, task="mean"))
-    assert len((tmp_path / "calls").read_text()) <= 4
+    calls = Counter((tmp_path / "calls").read_text().split())
+    assert len(calls) <= 4
+    assert max(calls.values()) <= 2  # a failure is confirmed in a fresh process
     assert "symmetries" in found.unreached
     assert "hung or crashed" in survey_text(found)
 
