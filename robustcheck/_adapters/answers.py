@@ -1,7 +1,6 @@
 """Reads an answer. InvalidArgument says what is wrong with it, and NoOracle why we cannot say."""
 
 import contextlib
-import operator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -71,6 +70,8 @@ def _linear(answer: Any, X: Array, classes: bool, precision: str, tensors: bool)
     dim = X.shape[1]
     if for_statsmodels.is_results(answer):
         return for_statsmodels.read_results(answer, X, classes)
+    if hasattr(answer, "slope") and hasattr(answer, "intercept"):
+        return as_model((answer.slope, answer.intercept), dim, labelled=True)
     if for_torch.is_module(answer) and type(answer) is for_torch.loaded().nn.Linear:
         return as_model(for_torch.linear_parts(answer, classes), dim, labelled=True)
     if for_sklearn.predicts_by_coef(answer):
@@ -149,12 +150,3 @@ def _as_scores(method: Any, classes: bool, tensors: bool) -> Scores | None:
         return values.ravel()
 
     return scores
-
-
-def fitted_parts(answer: Any, *names: str) -> Any:
-    """Return these attributes of a fitted estimator, as a tuple if several, or else `answer`."""
-    if all(hasattr(answer, name) for name in names):
-        return as_arrays(operator.attrgetter(*names)(answer))
-    if hasattr(answer, "fit"):
-        raise NoOracle(f"the fitted {type(answer).__name__} has no {' and '.join(names)}")
-    return answer

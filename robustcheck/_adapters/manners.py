@@ -1,6 +1,6 @@
 """Calls a function that does not take the whole table: by axis, by column, or by pair of columns.
 
-A manner is a function `(fit, X, **keywords)`, which a stand-alone script copies. Where the
+A manner is a function of `fit`, the data and keywords, which a stand-alone script copies. Where the
 signature leaves several open, one trial on an ordinary table settles it for the whole run.
 """
 
@@ -22,8 +22,20 @@ from robustcheck._measures.arithmetic import Array
 Manner: TypeAlias = Callable[..., Any]
 
 
-def whole(fit: Any, X: Array, **keywords: Any) -> Any:
-    return fit(X, **keywords)
+def whole(fit: Any, *data: Array, **keywords: Any) -> Any:
+    return fit(*data, **keywords)
+
+
+def labels_first(fit: Any, X: Array, y: Array, **keywords: Any) -> Any:
+    return fit(y, X, **keywords)
+
+
+def as_line(fit: Any, X: Array, y: Array, **keywords: Any) -> Any:
+    return fit(X[:, 0], y, **keywords)
+
+
+def as_line_with_labels_first(fit: Any, X: Array, y: Array, **keywords: Any) -> Any:
+    return fit(y, X[:, 0], **keywords)
 
 
 def along_axis(fit: Any, X: Array, **keywords: Any) -> Any:
@@ -47,6 +59,7 @@ class Manners:
     # Whether a function that answers for a table and for a column, but differently, is taken for
     # one of a column. `np.sort(x)[k]` is such a function.
     columns_first: bool = False
+    labelled: bool = False  # whether they take labels too
 
 
 def _free_parameters(fit: Any) -> dict[str, inspect.Parameter]:
@@ -58,9 +71,21 @@ def _free_parameters(fit: Any) -> dict[str, inspect.Parameter]:
     return {name: each for name, each in parameters.items() if name not in bound}
 
 
-def open_manners(fit: Any, manners: Manners, offered: tuple[str, ...]) -> tuple[Manner, ...]:
+def _labelled_manners(names: list[str], one_column: bool) -> tuple[Manner, ...]:
+    line = one_column and "x" in names
+    if names not in (["y", "x"], ["y", "X"], ["endog", "exog"]):
+        return (whole, as_line) if line else (whole,)
+    # The line comes first, since scipy's slopes would broadcast a table against the labels.
+    return (as_line_with_labels_first, labels_first) if line else (labels_first,)
+
+
+def open_manners(
+    fit: Any, manners: Manners, offered: tuple[str, ...], *, one_column: bool = False
+) -> tuple[Manner, ...]:
     """Return the manners that the signature of `fit` allows, the likeliest first."""
     parameters = _free_parameters(fit)
+    if manners.labelled:
+        return _labelled_manners(list(parameters)[:2], one_column)
     required = [
         name
         for name, each in parameters.items()
@@ -103,11 +128,11 @@ class Adapted:
         """The place of `manner` among the candidates."""
         return self.candidates.index(self.manner) if self.manner else 0
 
-    def __call__(self, X: Array, **keywords: Any) -> Any:
+    def __call__(self, *data: Array, **keywords: Any) -> Any:
         if self.manner is None:
             with _unnoticed():
                 self.manner = self._chosen(keywords)
-        return self.manner(self._fit, X, **keywords)
+        return self.manner(self._fit, *data, **keywords)
 
     def _chosen(self, keywords: Mapping[str, Any]) -> Manner:
         columns = self._manners.by_column
@@ -127,11 +152,12 @@ class Adapted:
         answers, size = [], self._manners.size
         for rows, dim in self._shapes:
             X = np.random.default_rng(0).normal(size=(rows, dim))
+            data = (X.copy(), np.exp(X[:, 0]))[: 1 + self._manners.labelled]
             neutral = {"norm": math.inf, "sample_weight": np.ones(rows)}
             random.seed(0)
             np.random.seed(0)
             try:
-                answer = manner(self._fit, X.copy(), **{k: neutral.get(k, 0) for k in keywords})
+                answer = manner(self._fit, *data, **{k: neutral.get(k, 0) for k in keywords})
                 answers.append(np.asarray(self._manners.unpacked(answer, X), float))
             except Exception:
                 return None

@@ -21,6 +21,12 @@ def attribute(answer: Any, *names: str) -> Any:
     return answer
 
 
+def scatter(answer: Any) -> Any:
+    """Return the covariance matrix that a result holds, or else None."""
+    found = (getattr(answer, name, None) for name in ("covariance_", "cov"))
+    return next((each for each in found if each is not None and not callable(each)), None)
+
+
 def one_of_several(answer: Any, dim: int, place: int) -> Any:
     """Return one part of a tuple such as (location, scale), whose parts each have `dim` numbers."""
     several = isinstance(answer, tuple) and len(answer) > 1

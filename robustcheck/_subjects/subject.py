@@ -162,11 +162,16 @@ def _adapter(
     subject: Subject, task: Task, offered: tuple[str, ...]
 ) -> "functools.partial[Adapted] | None":
     """Return what makes the subject's function one of the whole table, unless it is one."""
-    if task._manners is None or is_estimator(subject.fit):
-        return None
-    if (candidates := open_manners(subject.fit, task._manners, offered)) == (whole,):
+    if (
+        task._manners is None
+        or is_estimator(subject.fit)
+        or for_statsmodels.model_class(subject.fit)
+    ):
         return None
     domain = subject.domain
+    candidates = open_manners(subject.fit, task._manners, offered, one_column=domain.max_dim == 1)
+    if candidates == (whole,):
+        return None
     rows, widest = _trial_shape(domain)
     # Two widths, since a function may return as many numbers as one of them by chance.
     shapes = tuple((rows, dim) for dim in (widest, widest - 1) if dim >= domain.min_dim)

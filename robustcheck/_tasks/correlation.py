@@ -8,7 +8,7 @@ import numpy as np
 
 from robustcheck._adapters.answers import Reading
 from robustcheck._adapters.manners import Manners
-from robustcheck._adapters.results import attribute
+from robustcheck._adapters.results import attribute, scatter
 from robustcheck._arguments import InvalidArgument
 from robustcheck._losses.model import listed
 from robustcheck._measures.arithmetic import Array, Lift, Number
@@ -28,9 +28,9 @@ _NOISE = 1e-3  # of the spacing of the clean rows on their line
 
 
 def _unpacked(answer: Any, X: Array) -> Any:
-    if hasattr(answer, "covariance_"):
-        deviations = np.sqrt(np.diag(answer.covariance_))
-        return answer.covariance_ / np.outer(deviations, deviations)
+    if (matrix := scatter(answer)) is not None:
+        deviations = np.sqrt(np.diag(matrix))
+        return matrix / np.outer(deviations, deviations)
     answer = attribute(answer, "statistic", "correlation_", "correlation")
     # A pair is (correlation, p-value), unless it holds the two rows of a matrix.
     if isinstance(answer, tuple) and len(answer) == 2 and np.ndim(answer[0]) != 1:

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck._adapters.answers import Reading, fitted_parts
+from robustcheck._adapters.answers import Reading
+from robustcheck._adapters.for_torch import as_arrays
+from robustcheck._adapters.probing import NoOracle
+from robustcheck._adapters.results import attribute, scatter
 from robustcheck._arguments import InvalidArgument, show
 from robustcheck._bounds.propositions import covariance_bounds, covariance_errors
 from robustcheck._losses.model import Moments, as_model, listed
@@ -30,12 +33,19 @@ from robustcheck._tasks.normal import (
 _READING = """\
 if hasattr(answer, "covariance_"):
     answer = answer.location_, answer.covariance_
+elif hasattr(answer, "cov"):
+    answer = answer.mean, answer.cov
 dim = X.shape[1]
 return np.array(answer[0], float).reshape(dim), np.array(answer[1], float).reshape(dim, dim)"""
 
 
 def _read(answer: Any, X: Array, subject: Reading) -> Moments:
-    answer, dim = fitted_parts(answer, "location_", "covariance_"), X.shape[1]
+    dim = X.shape[1]
+    if (matrix := scatter(answer)) is not None:
+        if (location := attribute(answer, "location_", "mean")) is not answer:
+            answer = as_arrays((location, matrix))
+    elif hasattr(answer, "fit"):
+        raise NoOracle(f"the fitted {type(answer).__name__} has no location_ and covariance_")
     if not (isinstance(answer, tuple) and len(answer) == 2):
         raise InvalidArgument(f"it is {show(answer)}, not a pair (location, covariance).")
     covariance = finite_array("covariance", answer[1])

@@ -26,6 +26,7 @@ from robustcheck._tasks.normal import (
 
 _READING = """\
 answer = getattr(answer, "location_", getattr(answer, "center_", answer))
+answer = answer if callable(getattr(answer, "mean", len)) else answer.mean
 if isinstance(answer, tuple) and np.size(answer[0]) == X.shape[1]:
     answer = answer[0]
 return np.array(answer, float).reshape(X.shape[1])"""
@@ -33,7 +34,7 @@ return np.array(answer, float).reshape(X.shape[1])"""
 
 def _unpacked(answer: Any, X: Array) -> Any:
     # Libraries put the location first: (location, scale), or (mean, median, deviation).
-    return one_of_several(attribute(answer, "location_", "center_"), X.shape[1], 0)
+    return one_of_several(attribute(answer, "location_", "center_", "mean"), X.shape[1], 0)
 
 
 def _by_column(fit: Any, X: Array, **keywords: Any) -> Any:

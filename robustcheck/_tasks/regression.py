@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck._adapters.answers import read_linear
+from robustcheck._adapters.manners import Manners
 from robustcheck._bounds.propositions import excess_loss, regression_bound
 from robustcheck._losses.model import Model, describe_model
 from robustcheck._losses.regression import residuals
@@ -35,6 +36,11 @@ from robustcheck._tasks.linear import (
 from robustcheck._tasks.normal import Likelihood, Truth, correlated_rows, true_centres
 
 _NOISE = 1.5
+
+
+def _slope(answer: Any, X: Array) -> Any:
+    """A function of a line that was given a table may broadcast it, and return many slopes."""
+    return getattr(answer, "slope", 0.0)
 
 
 def _draw_labels(X: Array, rng: np.random.Generator, *, noisy: bool) -> Array:
@@ -159,6 +165,7 @@ DEFINED = (
         _general=True,
         _robust=LOSSES["regression"],
         _profile=_profile,
+        _manners=Manners(unpacked=_slope, size=lambda rows, dim: 1, labelled=True),
         _exact_sample=_on_a_plane,
         _inexact=_off_the_plane,
         _truth=Truth(draw=_noisy_plane, errors=_plane_errors, names=_plane_names),

@@ -9,7 +9,7 @@ import numpy as np
 
 from robustcheck._adapters.answers import Reading
 from robustcheck._adapters.manners import Manners
-from robustcheck._adapters.results import attribute, one_of_several
+from robustcheck._adapters.results import attribute, one_of_several, scatter
 from robustcheck._arguments import InvalidArgument
 from robustcheck._measures.arithmetic import Array, Lift, Number, scale_of
 from robustcheck._measures.sample import Sample, finite_array
@@ -18,8 +18,8 @@ from robustcheck._tasks.normal import Likelihood, Truth, correlated_rows, true_s
 
 
 def _unpacked(answer: Any, X: Array) -> Any:
-    if hasattr(answer, "covariance_") and not hasattr(answer, "scale_"):
-        return np.sqrt(np.diag(answer.covariance_))
+    if (matrix := scatter(answer)) is not None and not hasattr(answer, "scale_"):
+        return np.sqrt(np.diag(matrix))
     # MinMaxScaler's `scale_` is the factor that it multiplies by, so its range comes first.
     answer = attribute(answer, "data_range_", "scale_", "scale", "statistic")
     # Libraries put the scale last: (location, scale), or (mean, median, deviation).

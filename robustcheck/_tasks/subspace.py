@@ -37,7 +37,8 @@ def components(dim: int) -> int:
 def _read(answer: Any, X: Array, subject: Reading) -> Array:
     given, dim = finite_array("basis", attribute(answer, "components_", "loadings")), X.shape[1]
     basis = given.reshape(-1, 1) if given.ndim < 2 else given
-    if hasattr(answer, "components_") or len(basis) != dim:
+    # A square basis is read as scikit-learn lays it out, with a row for each component.
+    if (hasattr(answer, "components_") and basis.shape[1] == dim) or len(basis) != dim:
         basis = basis.T
     wanted = [components(dim)] if subject.told_components else range(1, dim + 1)
     if basis.ndim != 2 or len(basis) != dim or basis.shape[1] not in wanted:

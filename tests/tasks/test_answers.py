@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,14 +12,17 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, RobustScaler
+from statsmodels.robust.covariance import CovM, cov_ogk
 from statsmodels.robust.scale import Huber, mad, qn_scale
 
 import robustcheck as rc
 from robustcheck._cases.case import Case
 from robustcheck._cli.subjects import Target
 from robustcheck._losses.model import as_answer
+from robustcheck._report.script.writer import script
 from robustcheck._tasks.base import TASKS
-from tests.inline import InlineWorker
+from tests.inline import InlineWorker, run_check
+from tests.scripts import status
 
 X = np.random.default_rng(0).normal(size=(40, 3)) @ [[3, 1, 0], [0, 2, 1], [0, 0, 0.5]]
 MAD = np.median(np.abs(X - np.median(X, axis=0)), axis=0)
@@ -40,6 +44,8 @@ def answer(fit, task, table=X):
         ("mean", np.median, np.median(X, axis=0)),
         ("mean", lambda x: sorted(x)[20], np.sort(X, axis=0)[20]),
         ("mean", Huber(), Huber()(X)[0]),
+        ("mean", cov_ogk, cov_ogk(X).mean),
+        ("scale", lambda X: CovM(X).fit(), np.diag(CovM(X).fit().cov) ** 0.5),
         ("scale", Huber(), Huber()(X)[1]),
         ("scale", scipy.stats.median_abs_deviation, MAD),
         ("scale", scipy.stats.iqr, IQR),
@@ -58,6 +64,7 @@ def answer(fit, task, table=X):
         ("correlation", lambda X: np.corrcoef(X[:, 0], X[:, 1])[0, 1], np.corrcoef(X.T)),
         ("subspace", PCA(), AXES @ AXES.T),
         ("subspace", lambda X, components: AXES[:, :components] @ [[1, 1], [0, 2]], AXES @ AXES.T),
+        ("subspace", lambda X: SimpleNamespace(components_=AXES), AXES @ AXES.T),
         ("scores", lambda x: np.abs(x), None),
         ("statistic", scipy.stats.skew, scipy.stats.skew(X)),
         ("statistic", scipy.stats.rankdata, RANKS + 1),
@@ -69,6 +76,50 @@ def test_it_is_called_in_its_own_manner(task, fit, right):
     np.testing.assert_allclose(
         answer(fit, task), np.abs(X).max(axis=1) if right is None else right, atol=1e-9
     )
+
+
+def test_a_result_with_a_mean_and_a_cov_is_a_covariance():
+    np.testing.assert_equal(tuple(answer(cov_ogk, "covariance")), (cov_ogk(X).mean, cov_ogk(X).cov))
+
+
+def least_squares(x, y):
+    *coef, intercept = np.linalg.lstsq(np.insert(x, x.shape[1], 1, axis=1), y, rcond=None)[0]
+    return np.array(coef), intercept
+
+
+@pytest.mark.parametrize(
+    ("fit", "dim"),
+    [
+        (scipy.stats.theilslopes, 1),
+        (scipy.stats.siegelslopes, 1),
+        (scipy.stats.linregress, 1),
+        (least_squares, 1),
+        (lambda y, x: least_squares(x, y), 1),
+        (lambda endog, exog: least_squares(exog, endog), 3),
+    ],
+)
+def test_a_regression_gets_its_labels_and_its_column_as_it_names_them(fit, dim):
+    sample = rc.Sample(X[:, :dim], 2 * X[:, 0] + 5)
+    subject = rc.Subject(fit, task="regression", domain=rc.Domain(max_dim=dim))
+    case = Case(task=TASKS["regression"], clean=sample, sample=sample)
+    model = InlineWorker(subject).fit(case).model
+    np.testing.assert_allclose([*model.coef, model.intercept], [*[2, 0, 0][:dim], 5], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("fit", "task", "domain"),
+    [
+        (scipy.stats.theilslopes, "regression", rc.Domain(max_dim=1, degenerate=False)),
+        (scipy.stats.describe, "mean", rc.Domain()),
+    ],
+)
+def test_a_script_calls_and_reads_it_likewise(fit, task, domain, tmp_path, capsys):
+    subject = rc.Subject(fit, task=task, claims=[rc.Breakdown(0.45)], domain=domain)
+    example = run_check(subject, "breakdown", profile="quick").counterexample
+    assert example.kind == "violation"
+    (path := tmp_path / "report.py").write_text(script(example, f"scipy.stats:{fit.__name__}", {}))
+    assert status(path) == 1
+    assert "move in standard deviations" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

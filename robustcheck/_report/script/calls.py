@@ -46,6 +46,8 @@ if callable(score := getattr(answer, "decision_function", getattr(answer, "predi
     values = np.array(score(np.vstack([axes, -axes, 0 * axes])), float).reshape(3, len(axes), -1)
     ahead, behind, origin = np.diff(values)[..., 0] if values.shape[2] == 2 else values[..., 0]
     answer = (ahead - behind) / 2.0**41, origin[0]
+elif hasattr(answer, "slope"):
+    answer = answer.slope, answer.intercept
 elif hasattr(answer, "coef_"):
     answer = answer.coef_, getattr(answer, "intercept_", 0.0)
 coef, intercept = answer if isinstance(answer, tuple) else (answer, 0.0)
