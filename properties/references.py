@@ -251,6 +251,16 @@ def sign_attack(X, y, coef, radius):
     return X - radius * np.outer(y, np.sign(coef))
 
 
+def clipped_sign_attack(X, y, coef, radius, box):
+    return sign_attack(X, y, coef, radius).clip(*box)
+
+
+def nearest_hyperplane(model, x, label):
+    ((W, b),) = model
+    gaps, slopes = (W[label] - W) @ x + b[label] - b, np.abs(W[label] - W).sum(axis=1)
+    return np.min(gaps[slopes > 0] / slopes[slopes > 0], initial=math.inf)
+
+
 def largest_shift(X, fraction):
     kept, ordered = len(X) - round(fraction * len(X)), np.sort(X - X.mean(axis=0), axis=0)
     return max(ordered[-kept:].mean(axis=0).max(), -ordered[:kept].mean(axis=0).min(), 0)
@@ -268,7 +278,14 @@ def oracle(function, task, quantity, **settings):
 
 loss = oracle(robust_error, "classification", "loss", norms=ALL_NORMS)
 attack = oracle(sign_attack, "classification", "attack")
+boxed_attack = oracle(clipped_sign_attack, "classification", "attack", box=(0, 1))
 resilience = oracle(largest_shift, "mean", "resilience", norms=(math.inf,))
 distance = oracle(matching_cost, "mean", "wasserstein", same_size=True)
+certifier = rc.Subject(
+    nearest_hyperplane,
+    name="nearest_hyperplane",
+    task="classification",
+    claims=[rc.Certifies("linear")],
+)
 
 REFERENCES = [each for each in list(vars().values()) if isinstance(each, rc.Subject)]

@@ -188,6 +188,10 @@ def draw_points(
     points = drawn(2 if place == "on-a-grid" else 128, 4 if place == "outside" else 1)
     if place == "near-a-boundary":
         points = np.vstack([_near(form.predict, points, region.unit, rng), points])
+    elif place == "anywhere" and len(form.classes) > 2 and rng.random() < 2 / 3:
+        # Where two rivals score alike, the one that is ahead is often not the nearer.
+        third, second = np.sort(form.scores(points)).T[-3:-1]
+        points = points[np.argsort(second - third, kind="stable")]
     elif place == "on-a-grid" and isinstance(model, Ensemble):
         splits = [node for tree in model.trees for node in nodes_of(tree) if is_split(node)]
         for point in points if splits else ():

@@ -17,6 +17,8 @@ def as_ensemble(kind: str, dim: int, prior: Any, rate: float, trees: Any) -> Any
 
     They go in through the state that scikit-learn pickles, which is its one way to load a tree.
     """
+    import copy
+
     import sklearn.ensemble
     import sklearn.tree
 
@@ -30,16 +32,20 @@ def as_ensemble(kind: str, dim: int, prior: Any, rate: float, trees: Any) -> Any
         own = at + 1, at + 1 + len(left), *node[:2], m + n, 1 + max(d, e), (m * u + n * v) / (m + n)
         return [own, *left, *right]
 
-    classes = len(prior)
-    if kind == "DecisionTreeClassifier":
-        model = sklearn.tree.DecisionTreeClassifier(random_state=0)
-    else:
-        model = getattr(sklearn.ensemble, kind)(n_estimators=len(trees), random_state=0)
+    # Fitting is the slow part, so one stage is fitted, and copied for the others.
+    classes, lone = len(prior), kind == "DecisionTreeClassifier"
+    model = getattr(sklearn.tree if lone else sklearn.ensemble, kind)(random_state=0)
+    if not lone:
+        model.n_estimators = 1
+    with sklearn.config_context(skip_parameter_validation=True):
+        model.fit(np.zeros((2 * classes, dim)), [*range(classes)] * 2, sample_weight=[*prior] * 2)
+    members = [model] if lone else [copy.copy(np.ravel(model.estimators_)[0]) for _ in trees]
     if kind == "GradientBoostingClassifier":
-        stages = len(trees) // classes if classes > 2 else len(trees)
-        model.set_params(learning_rate=rate, n_estimators=stages)
-    model.fit(np.zeros((2 * classes, dim)), [*range(classes)] * 2, sample_weight=[*prior] * 2)
-    members = np.array(getattr(model, "estimators_", [model]), dtype=object).ravel()
+        model.estimators_ = np.reshape(members, (-1, model.estimators_.shape[1]))
+        model.n_estimators = model.n_estimators_ = len(model.estimators_)
+        model.learning_rate, model.train_score_ = rate, np.zeros(model.n_estimators)
+    elif not lone:
+        model.estimators_, model.n_estimators = members, len(members)
     for member, root in zip(members, trees, strict=True):
         *links, leaves, depths, values = zip(*listed(root, 0), strict=True)
         new, sizes, state = member.tree_.__reduce__()
