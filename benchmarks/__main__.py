@@ -12,11 +12,13 @@ BENCHMARKS = {
     "overhead": [],
     "speed_optima": [],
     "speed_distances": [],
+    "speed_radii": [],
     "speed_audit": [],
     "growth": [],
     "commands": [],
     "hinge": [],
     "adversary": [],
+    "certifiers": JOBS,
     "power": JOBS,
     "soundness": JOBS,
 }

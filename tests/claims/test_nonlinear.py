@@ -16,7 +16,7 @@ from robustcheck._engine.options import Options
 from robustcheck._report.script.writer import script_for
 from robustcheck._survey.run import survey
 from tests.inline import InlineWorker, run_check
-from tests.running import fails
+from tests.running import fails, results
 from tests.scripts import imported, status
 
 SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1)))
@@ -127,12 +127,13 @@ def test_symmetries_are_judged_between_the_rows(seed):
 
 
 def test_a_port_matches_by_its_labels():
-    def verdict(metric):
-        claim = rc.Matches(KNeighborsClassifier(1, metric=metric))
+    def verdict(norm):
+        # Both must prune, or they may differ at two equal rows with opposite labels.
+        claim = rc.Matches(lambda X, y: pruned_for_scikit_learn(X, y, 0, norm))
         subject = classifier(nearest, claim, domain=rc.Domain(degenerate=False))
         return run_check(subject, "matches", profile="quick").verdict
 
-    assert [verdict("euclidean"), verdict("chebyshev")] == ["passed", "failed"]
+    assert [verdict(2), verdict(math.inf)] == ["passed", "failed"]
 
 
 def test_the_survey_compares_a_stump_with_all_classifiers():
@@ -162,6 +163,6 @@ def test_what_does_not_apply_is_refused():
     ],
 )
 def test_a_wrong_classifier_breaks_the_contract(fit, message):
-    example = rc.audit(classifier(fit), checks=["contract"]).results[0].counterexample
+    example = results(classifier(fit), "contract", [0])[0].counterexample
     assert example.kind == "bad answer"
     assert message in example.message
