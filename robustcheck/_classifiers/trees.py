@@ -1,4 +1,4 @@
-"""Radii of trees and their sums: a bound from each tree alone, a local search, and then HiGHS.
+"""Radii of trees and their sums: a bound from each tree alone, a local search, halving, and HiGHS.
 
 References
 ----------
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robustcheck._classifiers.halving import meeting_leaves
 from robustcheck._classifiers.leaves import Grid, Leaves, as_boxes
 from robustcheck._classifiers.models import Trees
 from robustcheck._classifiers.programs import Program
@@ -22,6 +23,7 @@ from robustcheck._measures.arithmetic import Array
 MOST_LEAVES = 3000  # within reach, for a program to be tried
 MOST_PROGRAMS = 24
 MOST_NODES = 500  # over all the programs
+MOST_HALVING = 2**30  # 60,000 boxes of 100 trees in 10 columns, and 10,000 in 30
 _MOST_STEPS = 64  # of one climb
 _TIE = 1e-5  # sums this close, relative to the largest leaf, are left to `predict`
 
@@ -108,7 +110,7 @@ class _Duel:
         self.row, self.rival, self.query = row, rival, row.query
         largest = np.abs(row.leaves.value[:, [rival, row.query.label]]).max()
         self.unit = math.ldexp(1, math.frexp(largest)[1] - 1)
-        self.nodes = MOST_NODES
+        self.nodes, self.halving = MOST_NODES, MOST_HALVING
         # In norm inf the answer is one of these.
         self.radii = np.unique(row.away[np.isfinite(row.away)])
         gains, starts = self.gains(row.leaves), np.flatnonzero(np.diff(row.leaves.tree, prepend=-1))
@@ -202,7 +204,7 @@ class _Duel:
             cells[column] = good
 
     def prove(self) -> None:
-        """Ask HiGHS for a nearer point than the witness, or in a smaller ball if it must."""
+        """Search all points nearer than the witness, or a smaller ball if it must."""
         refuted: list[Array] = []
         counts = np.searchsorted(np.sort(self.row.away), self.radii, "right")
         ceiling = int(np.searchsorted(counts, MOST_LEAVES, "right"))
@@ -216,22 +218,47 @@ class _Duel:
                 return
             index = (low + high) // 2 if hard else high - 1
             before = self.lower, self.query.upper, len(refuted)
-            self.solve(index, refuted)
+            if self.query.norm != math.inf or not self.halve(index):
+                self.solve(index, refuted)
             if (self.lower, self.query.upper, len(refuted)) == before:
                 ceiling = index
+
+    def rounds(self, leaves: Leaves) -> Array:
+        """Return the leaves whose sums may be rounded. Those of multiples of 2^-10 are not."""
+        values = leaves.value[:, [self.rival, self.query.label]] / self.unit
+        return (values * 2**10 % 1 != 0).any(axis=1)
+
+    def try_leaves(self, near: Leaves, radius: float, chosen: Array) -> Array | None:
+        """Offer the nearest point in some leaves of `near`, or return its cells if it is no win."""
+        row, picked = self.row, np.zeros(len(self.row.away), dtype=bool)
+        picked[np.flatnonzero(row.away <= radius)[chosen]] = True
+        if not row.try_cells(near, cells := row.grid.cells_of(row.nearest_in(picked))):
+            return cells
+        self.descend()
+        return None
+
+    def halve(self, index: int) -> bool:
+        """Return whether halving settled the ball of that `index`, in norm inf."""
+        near = self.row.within(radius := self.radii[index])
+        loses_ties = self.rival > self.query.label and not self.rounds(near).any()
+        floor = _TIE if loses_ties else -_TIE
+        chosen, self.halving = meeting_leaves(near, self.gains(near), floor, self.halving)
+        if chosen is not None:
+            return self.try_leaves(near, radius, chosen) is None
+        if self.halving:
+            self.lower = max(self.lower, self.radius_at(index + 1))
+        return self.halving > 0
 
     def solve(self, index: int, refuted: list[Array]) -> None:
         """Search the leaves within the radius of that `index`. No point in `refuted` is a win."""
         row, query, radius = self.row, self.query, self.radii[index]
         near, program = row.within(radius), Program()
         chosen, cuts, beyond = _choices(program, near)
-        gains, values = self.gains(near), near.value[:, [self.rival, query.label]] / self.unit
-        # A rival that comes later loses a tie, unless rounding may have a say. Sums of multiples
-        # of 2^-10 round nothing.
+        gains = self.gains(near)
+        # A rival that comes later loses a tie, unless rounding may have a say.
         excused = program.variables(1, 0, 1)
         if self.rival > query.label:
-            rounds = (values * 2**10 % 1 != 0).any(axis=1)
-            program.require(1, (0, excused, 1), (0, chosen[rounds], -1), high=0)
+            program.require(1, (0, excused, 1), (0, chosen[self.rounds(near)], -1), high=0)
         program.require(1, (0, chosen, gains), (0, excused, 2 * _TIE), low=_TIE)
         for cells in refuted:
             holding = chosen[near.misses(cells)[1] == 0]
@@ -252,13 +279,8 @@ class _Duel:
             proved = unit * max(bound, 0) ** (1 / query.norm)
         self.nodes -= used
         if point is not None:
-            picked = np.zeros(len(row.away), dtype=bool)
-            picked[np.flatnonzero(row.away <= radius)[point[chosen] > 0.5]] = True
-            cells = row.grid.cells_of(row.nearest_in(picked))
-            if row.try_cells(near, cells):
-                self.descend()
-            else:
-                refuted.append(cells)
+            cells = self.try_leaves(near, radius, point[chosen] > 0.5)
+            refuted += [] if cells is None else [cells]
         if proved >= query.upper * (1 - 1e-6):  # the solver's own tolerance
             proved = max(proved, query.upper)
         self.lower = max(self.lower, min(proved, self.radius_at(index + 1)))

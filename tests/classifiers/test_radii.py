@@ -15,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import robustcheck as rc
+from robustcheck._classifiers import trees
 from tests.classifiers import enumeration
 
 SETTINGS = list(itertools.product([math.inf, 2, 1], [None, (-1.0, 1.0)]))
@@ -70,6 +71,21 @@ def test_trees_are_exact(kind, seed):
 
     found = assert_agrees(model, model.predict, rng.uniform(-1, 1, (3, 2)), norm, box, truth, 1e-6)
     np.testing.assert_allclose(found.lower, found.upper, rtol=0 if norm == math.inf else 1e-12)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:: len(SETTINGS)])
+@pytest.mark.parametrize("kind", ["forest", "tied votes", "boosting"])
+def test_halving_and_highs_each_find_the_radii_alone(kind, seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X, y = rng.uniform(-1, 1, (24, 3)), rng.integers(3, size=24)
+    model = TREES[kind](seed).set_params(n_estimators=6).fit(X[:-6], y[:-6])
+    X, y = X[-6:], model.predict(X[-6:])
+    exact = [enumeration.tree_radius(model, *row, math.inf, None) for row in zip(X, y, strict=True)]
+    monkeypatch.setattr(trees._Duel, "attack", lambda duel: None)
+    for halving in (trees.MOST_HALVING, 0):
+        monkeypatch.setattr(trees, "MOST_HALVING", halving)
+        found = rc.robust_radius(model, X, y)
+        np.testing.assert_allclose([found.lower, found.upper], [exact, exact], atol=2e-7)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
