@@ -279,8 +279,8 @@ class _Duel:
             proved = unit * max(bound, 0) ** (1 / query.norm)
         self.nodes -= used
         if point is not None:
-            cells = self.try_leaves(near, radius, point[chosen] > 0.5)
-            refuted += [] if cells is None else [cells]
+            lost = self.try_leaves(near, radius, point[chosen] > 0.5)
+            refuted += [] if lost is None else [lost]
         if proved >= query.upper * (1 - 1e-6):  # the solver's own tolerance
             proved = max(proved, query.upper)
         self.lower = max(self.lower, min(proved, self.radius_at(index + 1)))
