@@ -120,7 +120,9 @@ class Confirmer:
             status = Status.UNDECIDED if refuted is None else Status.HELD
             return Finding(suspect.case, status)
         if not varies:
-            return replace(failures[0], case=suspect.case)
+            # Its own seed can give it other room, and that is what a replay will show.
+            own = suspect if stream == "screen" else self.examiner.recheck(suspect)
+            return own if own.status is Status.VIOLATED else replace(failures[0], case=suspect.case)
         message = f"it failed {len(failures)} of {len(trials)} runs on fresh seeds"
         message += f", against a promised success rate of {self._promised:.3g}"
         return replace(failures[0], evidence="statistical", message=message)

@@ -218,6 +218,7 @@ def replayed(example, subject, monkeypatch, folder):
     sys.modules["library"].test_it = rc.gate(subject)
     line = save_for_replay(example, folder, ["library:test_it.subject_1"])["replay"]
     run = invoke(*shlex.split(line)[1:])
+    del sys.modules["library"].test_it  # a script imports no module that needs us
     assert run.exit_code == 1, run.output
     return run.stdout.split()[:2]
 

@@ -320,7 +320,12 @@ def _capped(blocks: list[str], gibibytes: float) -> list[str]:
 def _entry(kind: str, subject: Subject) -> str:
     lines = ["sys.exit(main())"]
     if kind == "hang" and not isinstance(subject.fit, Program):  # which has its own timer
-        lines.insert(0, f"faulthandler.dump_traceback_later({literal(subject.timeout)}, exit=True)")
+        lines = [
+            f"faulthandler.dump_traceback_later({literal(subject.timeout)}, exit=True)",
+            "status = main()",
+            "faulthandler.cancel_dump_traceback_later()  # Python's own exit is not the fit's time",
+            "sys.exit(status)",
+        ]
     elif kind in COSTLY:
         lines = [
             "with concurrent.futures.ProcessPoolExecutor(1) as pool:  # a crash exits with 1",
