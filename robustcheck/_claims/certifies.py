@@ -185,7 +185,7 @@ def _compared(case: Case, radius: float, found: Radii, context: Context) -> Comp
         sides,
         allowed=bracket(min(least, most), most),
         note=f"it certified {math.inf if radius == _ENDLESS else radius:.6g} for label {own}, but "
-        f"{listed(witness)} is {upper:.6g} away and has label {other}",
+        f"{listed(witness, 12)} is {upper:.6g} away and has label {other}",
         formula=partial(certified, radius),
         bound=bound,
         measure=(min(radius / upper, 1), _TIGHTNESS) if upper > 100 * rounding else None,

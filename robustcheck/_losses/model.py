@@ -87,10 +87,10 @@ def refilled(model: Any, values: Array) -> Any:
     return getattr(model, "_make", tuple)(map(refilled, model, parts))
 
 
-def listed(model: Any) -> str:
+def listed(model: Any, digits: int = 6) -> str:
     """Return the first few numbers of any task's model."""
     values = flattened(model)
-    entries = [f"{float(value):.6g}" for value in values[:6]]
+    entries = [f"{float(value):.{digits}g}" for value in values[:6]]
     return f"[{', '.join([*entries, '...'] if len(values) > 6 else entries)}]"
 
 
