@@ -213,7 +213,13 @@ mad = rc.Subject(
     median_deviation,
     name="median_deviation",
     task="scale",
-    claims=[rc.Breakdown(0.49), rc.Breakdown(0.49, where="cells"), rc.Equivariant("scale")],
+    claims=[
+        rc.Breakdown(0.49),
+        rc.Breakdown(0.49, where="cells"),
+        rc.Equivariant("scale"),
+        rc.Consistent(),
+        rc.Missing("propagate"),
+    ],
     domain=rc.Domain(max_dim=4),
 )
 kendall = rc.Subject(

@@ -1,4 +1,4 @@
-"""Every fault of the held-out zoo is real: its witness breaks the documented promise."""
+"""Every fault of the zoo from the manual is real: its witness breaks the promise."""
 
 import pytest
 

@@ -6,10 +6,12 @@ thing changed, so that a failure points at that change.
 
 from benchmarks.zoo import (
     aggregators,
+    bad_cells,
     classifiers,
     correlations,
     covariances,
     detectors,
+    from_docs,
     locations,
     nan_policies,
     normal_theory,
@@ -40,6 +42,8 @@ _MODULES = (
     subspaces,
     detectors,
     summaries,
+    bad_cells,
+    from_docs,
 )
 FAULTY = tuple(fault for module in _MODULES for fault in module.FAULTY)
 CORRECT = tuple(subject for module in _MODULES for subject in module.CORRECT)

@@ -139,7 +139,7 @@ CORRECT = [
                domain=rc.Domain(max_rows=40, max_dim=8, degenerate=False)),
     covariance("exact-mcd-symmetries", mcd, EVERY_MAP, ORDER, rc.ExactFit(0.25),
                domain=rc.Domain(max_rows=11, max_dim=2)),
-    covariance("spearman", spearman, ORDER),
+    covariance("rank-covariance", spearman, ORDER),
 ]
 
 FAULTY = [

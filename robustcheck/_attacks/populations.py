@@ -36,9 +36,10 @@ MOVES = {
 }
 # far, leverage: a cluster 100 standard deviations out. near: the same at 5. remote: at 100,000.
 # band: rows that hide just behind the true boundary. labels: wrong labels on ordinary features.
+# features: far features with ordinary labels, which flatten a slope.
 REPLACEMENTS = {
     "none": ("far", "near", "remote"),
-    "real": ("leverage", "near", "remote", "labels"),
+    "real": ("leverage", "near", "remote", "labels", "features"),
     "class": ("leverage", "near", "remote", "band", "labels"),
 }
 _DISTANCES = {"near": 5.0, "remote": 1e5}
@@ -146,7 +147,7 @@ def _outliers(population: Population, clean: Sample, replace: str) -> Array:
         population.direction if isinstance(population, GaussianHalfspace) else population.coef
     )
     side = across(truth)
-    if isinstance(population, GaussianRegression):
+    if isinstance(population, GaussianRegression) and replace != "features":
         y = np.where(y < 0, -distance, distance) * (
             math.hypot(*population.coef, population.sigma) or 1
         )

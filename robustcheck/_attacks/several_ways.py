@@ -44,6 +44,16 @@ def _both_sides(scene: Scene) -> Array:
     return scene.far(_staggered(scene), along=np.outer(np.where(opposite, -1, 1), scene.direction))
 
 
+def _decoys(scene: Scene) -> Array:
+    """Balanced pairs make one axis the widest, and the one or two left over lie square to it."""
+    index = np.arange(len(scene.victims))
+    decoy = index < (len(index) - 1) // 2 * 2
+    along = _along_axes(scene, (scene.rng.integers(scene.dim) + decoy) % scene.dim)
+    lengths = scene.distance * np.where(decoy, (-1.0) ** index, 1 / 2)
+    rows: Array = np.median(scene.table, axis=0) + along * lengths[:, None]
+    return rows
+
+
 def _last_column(scene: Scene) -> Array:
     """Clean rows but for the last feature and a label, where a fit to the first few is blind."""
     last = scene.dim - 1
@@ -57,4 +67,5 @@ REPLACING = (
     fixed("clusters", _clusters, "far"),
     fixed("both-sides", _both_sides, "far"),
     fixed("last-column", _last_column, "far"),
+    fixed("decoys", _decoys, "unlabelled"),
 )

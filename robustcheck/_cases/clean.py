@@ -14,6 +14,7 @@ from robustcheck._measures.sample import Sample
 
 # Past this, a claim about a tiny fraction of outliers is left undecided.
 MOST_ROWS = 20_000
+USUAL_ROWS = 1200
 USUAL_COLUMNS = 128
 _WIDE_CELLS = 200_000
 

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from robustcheck._arguments import rational
 from robustcheck._attacks.attack import MOVE_ATTACKS, OUTLIER_ATTACKS, move_attacks, outlier_attacks
 from robustcheck._attacks.moves import move_along
 from robustcheck._attacks.scene import layouts
@@ -15,6 +17,7 @@ from robustcheck._cases.case import Case
 from robustcheck._cases.clean import (
     MOST_ROWS,
     USUAL_COLUMNS,
+    USUAL_ROWS,
     affordable_rows,
     choose_shape,
     clean_sample,
@@ -236,6 +239,31 @@ def wide_spaces(setting: Setting, space: Callable[[Setting], Space], *, fits: in
     fewest, most = (min(max(end, domain.min_rows), most) for end in rows)
     wide = replace(domain, min_dim=dim, max_dim=dim, min_rows=fewest, max_rows=most)
     return [replace(space(replace(setting, domain=wide)), fits=fits, large=True)]
+
+
+def rounding_spaces(
+    setting: Setting, fraction: object, spaces: Callable[[Setting], Iterable[Space]]
+) -> list[Space]:
+    """Return the first of `spaces` on the fewest rows at which floats miscount `fraction` of them.
+
+    A fit that drops `int(0.29 * 100)` rows drops 28, and one that keeps `ceil((1 - 0.45) * 100)`
+    keeps 56.
+    """
+    domain = setting.domain
+    if not isinstance(fraction, float) or setting.data or setting.task.labels == "class":
+        return []
+    share = rational(fraction)
+    whole = range(0, min(domain.max_rows or USUAL_ROWS, USUAL_ROWS) + 1, share.denominator)
+    counts = {rows: share * rows for rows in whole if rows >= domain.min_rows}
+    drops_fewer = (n for n, count in counts.items() if fraction * n < count)
+    keeps_more = (n for n, count in counts.items() if (1 - fraction) * n > n - count)
+    return [
+        replace(space, fits=30, large=True)
+        for rows in sorted({*islice(drops_fewer, 1), *islice(keeps_more, 1)})
+        for space in islice(
+            spaces(replace(setting, domain=replace(domain, min_rows=rows, max_rows=rows))), 1
+        )
+    ]
 
 
 def long_spaces(

@@ -13,7 +13,7 @@ from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.cellwise import in_cells
-from robustcheck._cases.clean import family_names, in_general_position
+from robustcheck._cases.clean import USUAL_ROWS, family_names, in_general_position
 from robustcheck._cases.families import is_tagged
 from robustcheck._cases.far import (
     distance_of,
@@ -46,7 +46,6 @@ from robustcheck._tasks.base import Task, member, unit_of
 _GROWTH = 10
 # A variance this far below the clean one, in some direction, is zero but for rounding.
 _COLLAPSE = 1e13
-_LONGEST = 1200
 
 
 @dataclass(frozen=True)
@@ -149,7 +148,7 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
 
     def longest(recipe: Recipe) -> list[Case]:
         """A fit to one batch gives way to as many outliers as can be, all in that batch."""
-        most = max(domain.min_rows, min(domain.max_rows or _LONGEST, _LONGEST))
+        most = max(domain.min_rows, min(domain.max_rows or USUAL_ROWS, USUAL_ROWS))
         rows = max(domain.min_rows, most - recipe.variant % 2)
         exact = replace(setting, domain=replace(domain, min_rows=rows, max_rows=rows))
         attack = far[recipe.variant % len(far)]

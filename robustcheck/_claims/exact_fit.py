@@ -34,9 +34,10 @@ _TIED = 0.3
 
 @dataclass(frozen=True)
 class ExactFit(Claim):
-    """When all rows but a `fraction` agree on one point, or lie on one plane, that is the fit.
+    """When all rows but a `fraction` agree on one point, that is the fit.
 
-    A covariance may also be singular on a line or plane through that point and some outliers.
+    For regression they lie on one plane. A covariance may also be singular on a line or plane
+    through the point and some outliers.
     """
 
     fraction: Share = 0

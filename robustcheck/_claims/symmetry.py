@@ -6,9 +6,9 @@ and data with a slight wobble of its own that both fits share. The case fails on
 fit stands apart from all the original ones, by twice what those differ. If the claim is true the
 wobbled fits are exchangeable, and that has probability below 1/4.
 
-Repeated values stay put in those pairs, since a fault may need them. They can also leave a choice
-that a rule makes by position, so on tied data further fits break the ties at random, and give room
-likewise. That this room is enough is measured, and not proved.
+Zeros and repeated values stay put in those pairs, since a fault may need them. Ties can also leave
+a choice that a rule makes by position, so on tied data further fits break them at random, and give
+room likewise. That this room is enough is measured, and not proved.
 """
 
 import itertools
@@ -131,7 +131,8 @@ def _offset(case: Case) -> float:
 def _wobbled(case: Case, context: Context) -> tuple[list[Case], list[Case]]:
     """Return fresh copies of the case: some that keep its ties, and some that break them."""
     table, rng = points(case.sample), generator(case.seed, "symmetry")
-    gaps = _gaps(measured_columns(case.sample, case.task.labels))
+    values = measured_columns(case.sample, case.task.labels)
+    gaps = _gaps(values)
     # It must outweigh the rounding of the changed data, and merge no values there.
     size = _WOBBLE * measured_columns(case.clean, case.task.labels).std(axis=0)
     size += context.rounding(_offset(case), operations=8) * unit_of(case.clean, case.task)
@@ -144,7 +145,7 @@ def _wobbled(case: Case, context: Context) -> tuple[list[Case], list[Case]]:
 
     if change_of(case)[0] == "dtype":  # whole numbers cannot wobble
         return [], [copy(size) for _ in range(4)]
-    paired = [copy(np.minimum(size, gaps / 5)) for _ in range(2)]
+    paired = [copy(np.minimum(size, gaps / 5) * (values != 0)) for _ in range(2)]
     settled = gaps.all() or (change_of(case)[0] == "order" and case.task._settled_on_ties)
     return paired, [copy(size) for _ in range(0 if settled else 8)]
 

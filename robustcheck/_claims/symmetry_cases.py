@@ -124,6 +124,8 @@ def _cases(
         case = _tied(case, recipe, setting, rng)
     if change == "weights":
         return [_weighted(case, recipe)]
+    if change == "shift" and not tied and setting.data is None and recipe.variant % 4 == 1:
+        case = _through_zero(case, rng)
     coarse = change == "shift" and not tied and _takes_a_coarse_grid(case, setting)
     if coarse:
         case = _coarse(case)
@@ -144,6 +146,14 @@ def _tied(case: Case, recipe: Recipe, setting: Setting, rng: np.random.Generator
     columns = measured_columns(case.clean, case.task.labels).shape[1]
     clean = with_ties(case.clean, share, int(rng.integers(columns)), rng)
     return replace(case, clean=clean, sample=clean, family=case.family if setting.data else "tied")
+
+
+def _through_zero(case: Case, rng: np.random.Generator) -> Case:
+    """Put one row at the origin, where code may take it for padding or for a missing value."""
+    table, measured = points(case.clean).copy(), measured_columns(case.clean, case.task.labels)
+    table[:, : measured.shape[1]] -= rng.choice(measured)
+    clean = with_points(case.clean, table)
+    return replace(case, clean=clean, sample=clean)
 
 
 def _attacked(case: Case, rng: np.random.Generator) -> Case:

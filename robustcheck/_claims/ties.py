@@ -48,6 +48,8 @@ def equally_good(case: Case, first: Any, second: Any, context: Context) -> bool:
         return False
     if sample.y is None and _equally_central(sample.X, first.coef, second.coef, rtol=rtol):
         return True
+    if sample.y is None and _by_two_conventions(sample.X, first.coef, second.coef):
+        return False
     ours, theirs = (_flat_objectives(sample, model) for model in (first, second))
     return bool(np.isclose(ours, theirs, rtol=rtol, atol=0).any())
 
@@ -68,6 +70,22 @@ def _equally_central(X: Array, *answers: Array, rtol: float) -> bool:
         return False
     sums = ((np.cumsum(first**power), np.cumsum(second**power)) for power in (1, 2))
     return any(np.isclose(a[1:], b[1:], rtol=rtol, atol=0).any() for a, b in sums)
+
+
+def _by_two_conventions(X: Array, *answers: Array) -> bool:
+    """Return whether, in some column, just one answer is halfway between neighbouring values.
+
+    An arbitrary choice among equally good answers does not land there. A rule does, and a fit that
+    has the rule must keep to it.
+    """
+    for answer, other in itertools.permutations(answers):
+        low = X.max(axis=0, where=answer >= X, initial=-np.inf)
+        high = X.min(axis=0, where=answer <= X, initial=np.inf)
+        gap = high - low
+        halfway = np.abs((answer - low) - (high - answer)) < gap / 1000
+        if (halfway & (np.abs(other - answer) > gap / 4)).any():
+            return True
+    return False
 
 
 def _flat_objectives(sample: Sample, model: Model) -> Array:

@@ -17,6 +17,7 @@ from robustcheck._cases.clean import USUAL_COLUMNS
 from robustcheck._cases.forging import counted_space, nonfinite_space
 from robustcheck._cases.own_data import EARLIER, FAMILY, SEARCH_CELLS, fingerprint
 from robustcheck._cases.recipes import Recipe, Setting, Space, by_origin, sweep
+from robustcheck._cases.spaces import rounding_spaces
 from robustcheck._claims.check import Check, Context
 from robustcheck._engine.climb import Climber, Starts
 from robustcheck._engine.confirm import COSTLY, Confirmer
@@ -263,6 +264,9 @@ def _spaces(
     if check._forges(setting.task) and spaces:
         spaces += [nonfinite_space(spaces[0])] if setting.domain.nonfinite else []
         spaces += [counted_space(spaces[0])] if COUNTS in worker.keywords else []
+    if check._kind == "claim" and spaces:
+        fraction = getattr(context.claim, "fraction", None)
+        spaces += rounding_spaces(setting, fraction, functools.partial(check._spaces, context))
     for whole in spaces:
         for space in by_origin(whole):
             yield space, _budget(space, effort, setting.domain.min_dim)

@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import FixedThresholdClassifier
 
 import robustcheck as rc
 from robustcheck import estimators
@@ -161,6 +163,26 @@ def test_rows_on_the_boundary_count_for_a_plain_erm(seed):
 
     assert run_check(declared(threshold), "plain-erm", seed=seed).verdict == "passed"
     assert run_check(declared(lambda X, y: (0, 0)), "plain-erm", seed=seed).verdict == "failed"
+
+
+class FewestErrors(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_, self.rule_ = np.array([-1, 1]), estimators.plain_erm(X, y, intercept=True)
+        return self
+
+    def decision_function(self, X):
+        return X @ self.rule_[0] + self.rule_[1]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("cut", "verdict"), [(0, "passed"), (-1e30, "failed")])
+def test_a_wrapper_is_judged_by_what_it_predicts(cut, verdict, seed):
+    fit = FixedThresholdClassifier(FewestErrors(), threshold=cut)
+    line = rc.Domain(max_dim=1, max_rows=12, degenerate=False)
+    declared = rc.Subject(fit, task="classification", claims=[rc.PlainERM()], domain=line)
+    (result,) = results(declared, "plain-erm", [seed], "quick")
+    assert result.verdict == verdict, result.counterexample
+    assert result.ok or result.counterexample.kind == "violation"
 
 
 @pytest.mark.parametrize("seed", SEEDS)

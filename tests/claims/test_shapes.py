@@ -1,6 +1,7 @@
 """Faults that only even, tied, mirrored, long or wide data shows, and what a pass leaves out."""
 
 import contextlib
+import math
 import os
 import time
 from dataclasses import replace
@@ -9,16 +10,16 @@ import numpy as np
 import pytest
 
 import robustcheck as rc
-from benchmarks.zoo import symmetries
+from benchmarks.zoo import from_docs, symmetries
 from benchmarks.zoo.covariances import diagonal
-from benchmarks.zoo.locations import median
+from benchmarks.zoo.locations import median, trimmed
 from robustcheck._engine import confirm, small_search
 from robustcheck._engine.worker.parent import Worker
 from tests.claims.test_adversary import CELLS, MEDIANS_KAPPA
 from tests.inline import run_check
 
 SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1)))
-FAULTS = {fault.subject.name: fault.subject for fault in symmetries.FAULTY}
+FAULTS = {fault.subject.name: fault.subject for fault in (*symmetries.FAULTY, *from_docs.FAULTY)}
 SOUND = {subject.name: subject for subject in symmetries.CORRECT}
 
 
@@ -49,6 +50,11 @@ def declared(fit, claim, task="mean", **settings):
         "minimum-as-affine",
         "multi-krum-expanded",
         "least-squares-three-columns",
+        "trim-count-from-a-float-product",
+        "filters-one-principal-axis",
+        "reads-zeros-as-missing",
+        "weighted-path-takes-the-lower-middle",
+        "screens-labels-but-not-features",
     ],
 )
 def test_a_fault_of_one_shape_fails(name, seed):
@@ -56,10 +62,21 @@ def test_a_fault_of_one_shape_fails(name, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("name", ["exact-oja", "multi-krum-float32", "spearman"])
+@pytest.mark.parametrize("name", ["exact-oja", "multi-krum-float32", "rank-covariance"])
 def test_its_sound_twin_passes_though_answers_tie(name, seed):
     result = checked(SOUND[name], seed, profile="quick" if len(SEEDS) == 1 else "ci")
     assert result.verdict == "passed", result.counterexample
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    ("cut", "verdict"),
+    [(lambda n: n * 45 // 100, "passed"), (lambda n: n - math.ceil((1 - 0.45) * n), "failed")],
+)
+def test_a_count_of_kept_rows_must_not_be_rounded_up_by_floats(cut, verdict, seed):
+    column = rc.Domain(max_dim=1)
+    subject = declared(lambda X: trimmed(X, cut(len(X))), rc.Breakdown(0.45), domain=column)
+    assert checked(subject, seed, profile="quick").verdict == verdict
 
 
 def mean_when_large(X):

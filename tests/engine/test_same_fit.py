@@ -19,6 +19,7 @@ from tests.running import results
 
 pytestmark = pytest.mark.usefixtures("scratch")
 forks = pytest.mark.skipif(sys.platform != "linux", reason="workers start afresh")
+SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1)))
 SMALL = rc.Domain(max_rows=12, max_dim=2)
 TINY = rc.Domain(max_rows=5, max_dim=1, degenerate=False)
 
@@ -140,17 +141,20 @@ def with_momentum():
 
 
 @forks
-def test_a_cache_by_shape_fails_the_claim_about_state():
-    subject = replace(mean(cached_by_shape(), rc.Invariant("refit")), domain=TINY)
-    (result,) = results(subject, "invariant", [0], "quick")
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("stateful", [cached_by_shape, with_momentum])
+def test_what_an_earlier_fit_left_fails_the_claim_about_state(stateful, seed):
+    subject = replace(mean(stateful(), rc.Invariant("refit")), domain=TINY)
+    (result,) = results(subject, "invariant", [seed], "quick")
     assert result.counterexample.kind == "violation"
     assert rc.replay(result.counterexample, subject).verdict == "failed"
 
 
 @forks
-def test_momentum_from_another_width_does_not_break_the_contract():
+@pytest.mark.parametrize("seed", SEEDS)
+def test_momentum_from_another_width_does_not_break_the_contract(seed):
     subject = replace(mean(with_momentum()), domain=replace(TINY, max_dim=2))
-    (contract,) = results(subject, "contract", [0], "quick")
+    (contract,) = results(subject, "contract", [seed], "quick")
     assert contract.verdict == "passed"
     assert "keeps state" in contract.note
 

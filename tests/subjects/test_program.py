@@ -195,7 +195,8 @@ def test_a_subject_names_it_and_tells_it_everything(program):
     assert fit(BAD, sample_weight=np.array([2.5])) == 2.5
 
 
-def test_whole_numbers_reach_it_as_integers(program, tmp_path):
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1))))
+def test_whole_numbers_reach_it_as_integers(seed, program, tmp_path):
     (tmp_path / "fit.py").write_text(SCRIPT.replace('request["X"][0][0] < 0', "True"))
 
     def verdict(divide):
@@ -205,7 +206,7 @@ def test_whole_numbers_reach_it_as_integers(program, tmp_path):
         subject = rc.Subject(
             program(action), task="mean", claims=[rc.Invariant("dtype", tolerance=1e-4)], success=1
         )
-        return run_check(subject, "invariant", profile="quick")
+        return run_check(subject, "invariant", seed=seed, profile="quick")
 
     sound = verdict("truediv")
     assert sound.verdict == "passed"

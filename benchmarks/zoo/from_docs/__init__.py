@@ -1,4 +1,4 @@
-"""A held-out zoo, written from the manual alone and never tuned against the checks.
+"""A zoo written from the manual alone, with no sight of the attacks.
 
 Each fault has a witness in plain NumPy: data inside its domain on which the documented promise
 breaks. Each correct estimator says in its docstring why its claims hold.
