@@ -35,6 +35,7 @@ _MODULES = {
     "_claims.train_test": ("TrainTestRobust",),
     "_claims.transport_robust": ("TransportRobust",),
     "_classifiers.radius": ("robust_loss", "robust_radius"),
+    "_compare": ("compare",),
     "_engine.replay": ("replay",),
     "_engine.results": ("Result", "Verdict"),
     "_formats.counterexample": ("Counterexample",),
@@ -99,6 +100,7 @@ if TYPE_CHECKING:
     from robustcheck._claims.transport_robust import TransportRobust as TransportRobust
     from robustcheck._classifiers.radius import robust_loss as robust_loss
     from robustcheck._classifiers.radius import robust_radius as robust_radius
+    from robustcheck._compare import compare as compare
     from robustcheck._engine.replay import replay as replay
     from robustcheck._engine.results import Result as Result
     from robustcheck._engine.results import Verdict as Verdict

@@ -6,10 +6,10 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from robustcheck._arguments import InvalidArgument, flag, integer, number
-from robustcheck._cases.own_data import as_clean_sample
+from robustcheck._cases.own_data import Reading, Table, as_clean_sample
 from robustcheck._claims.catalog import plan
 from robustcheck._claims.check import Check, Context
 from robustcheck._engine.coverage import refused_kinds
@@ -25,10 +25,13 @@ from robustcheck._settings import PROFILES
 from robustcheck._subjects.subject import Subject, calling_claim, require_subject, task_of
 from robustcheck._tasks.base import lacking
 
+if TYPE_CHECKING:
+    from robustcheck._survey.design import Design
+
 # How a time limit is shared out. A check that ends early leaves its time to the rest.
 _TIME_SHARES = {"contract": 3, "claim": 6, "measurement": 0.5, "theorem": 0.5, "survey": 15}
 _KEYWORDS = {"quick": 'profile="quick"', "limit": "time_limit=SECONDS", "spread": "jobs=-1"}
-_SURVEY_FITS = 1500  # about, under the profile "ci"
+_SURVEY_FITS = 3000  # about, under the profile "ci"
 
 Progress = Callable[[str, int], None]
 
@@ -71,13 +74,20 @@ def audit(
     ['breakdown']
     """
     require_subject("subject", subject)
-    private = flag("private", private)
-    clean = None if data is None else as_clean_sample(data, task_of(subject), private=private)
-    options = Options(seed=seed, profile=profile, data=clean, private=private)
+    options = given_options(subject, data, seed=seed, profile=profile, private=private)
     report = run(subject, options, time_limit=time_limit, seeds=seeds, jobs=jobs, survey=survey)
     if report.interrupted:
         raise KeyboardInterrupt
     return report
+
+
+def given_options(
+    subject: Subject, data: Any, *, seed: int, profile: str, private: bool
+) -> Options:
+    """Return the options that a caller's keywords stand for."""
+    private = flag("private", private)
+    clean = None if data is None else as_clean_sample(data, task_of(subject), private=private)
+    return Options(seed=seed, profile=profile, data=clean, private=private)
 
 
 def run(
@@ -90,6 +100,7 @@ def run(
     survey: bool | None = None,
     progress: Progress = lambda check, fits: None,
     words: Mapping[str, str] = _KEYWORDS,
+    design: "Design | None" = None,
 ) -> Report:
     """Audit `subject`. After Ctrl-C, return what was finished. `words` are those of `advice`."""
     seeds = integer("seeds", seeds, at_least=1)
@@ -134,7 +145,9 @@ def run(
             if surveyed:
                 from robustcheck._survey.run import survey as measure
 
-                findings = measure(subject, worker, options, deadline=end, progress=watched)
+                findings = measure(
+                    subject, worker, options, design=design, deadline=end, progress=watched
+                )
     except KeyboardInterrupt:
         interrupted = True
     results = [done.get(index) or _not_reached(*job) for index, job in enumerate(work)]
@@ -147,8 +160,16 @@ def run(
         results=tuple(combine(results[n : n + seeds]) for n in range(0, len(results), seeds)),
         survey=findings,
         interrupted=interrupted,
-        data=getattr(options.data, "reading", None),
+        data=_reading(subject, options),
     )
+
+
+def _reading(subject: Subject, options: Options) -> Reading | None:
+    if not isinstance(options.data, Table):
+        return None
+    from robustcheck._survey.outliers import with_caution
+
+    return with_caution(options.data, task_of(subject).labels, private=options.private)
 
 
 def _planned(work: Sequence[Job], worker: Worker, jobs: int, surveyed: bool) -> float:

@@ -42,6 +42,7 @@ class Reading:
     label: str | None = None
     left_out: tuple[str, ...] = ()
     caution: str | None = None
+    outliers: str | None = None  # a warning of those that it already holds
 
     def facts(self) -> dict[str, str]:
         """Return what a report says about the data."""
@@ -51,6 +52,7 @@ class Reading:
             "label": self.label,
             "left out": shortened(self.left_out, 40) or "nothing",
             "caution": self.caution,
+            "outliers": self.outliers,
         }
         return {key: fact for key, fact in facts.items() if fact is not None}
 

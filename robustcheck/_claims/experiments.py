@@ -9,7 +9,7 @@ import numpy as np
 
 from robustcheck._cases.case import Case
 from robustcheck._cases.recipes import Setting, Space, generator
-from robustcheck._claims.check import Check, Context, Fitter
+from robustcheck._claims.check import Check, Context
 from robustcheck._measures.sample import Sample
 from robustcheck._subjects.domain import Domain
 from robustcheck._tasks.base import Task
@@ -52,7 +52,7 @@ def fresh_fits(
         yield sample, fit(sample, int(rng.integers(2**31)))
 
 
-def on_samples(fit: Fitter, case: Case) -> FitSample:
+def on_samples(fit: Callable[[Case], Any], case: Case) -> FitSample:
     """Return `fit` as a function of other clean rows, and a seed."""
     return lambda sample, seed: fit(replace(case, clean=sample, sample=sample, seed=seed))
 

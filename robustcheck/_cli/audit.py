@@ -1,6 +1,7 @@
 """`robustcheck audit`."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ from robustcheck._settings import Settings, find_settings
 if TYPE_CHECKING:
     from robustcheck._cli.subjects import Target
     from robustcheck._report.report import Report
+    from robustcheck._subjects.subject import Subject
+    from robustcheck._survey.design import Design
 
 _FLAGS = {"quick": "--profile quick", "limit": "--time-limit SECONDS", "spread": "--jobs -1"}
 _PATH = click.Path(path_type=Path)
@@ -45,6 +48,19 @@ _PATH = click.Path(path_type=Path)
     default=None,
     help="Measure what it withstands.  [default: if it has no claims]",
 )
+@click.option("--sizes", metavar="ROWSxCOLUMNS,...", help="Of the survey.  [default: 100x2]")
+@click.option("--fractions", metavar="F,...", help="Of outliers, at which to measure the bias.")
+@click.option(
+    "--repeats",
+    type=int,
+    metavar="N",
+    help="Samples for each point of a curve.  [default: 1, or 3 for several targets]",
+)
+@click.option("--keep-outliers", is_flag=True, help="Let the survey take all of --data for clean.")
+@click.option(
+    "--declare/--no-declare", default=True, help="Let the survey try claims.  [default: yes]"
+)
+@click.option("--csv", type=_PATH, metavar="FILE", help="Write the survey's measurements.")
 @shared.JSON
 @click.option("--html", type=_PATH, metavar="FILE", help="Write a self-contained page.")
 @click.option(
@@ -57,7 +73,8 @@ def audit(targets: tuple[str, ...], **flags: Any) -> None:
     Counterexamples are saved in .robustcheck/, and tried first in later runs.
     """
     from robustcheck._cli.subjects import parse_targets
-    from robustcheck._report import survey_text
+    from robustcheck._report.comparison_text import comparison
+    from robustcheck._report.side_by_side import SideBySide
 
     overrides = ("seed", "profile", "time_limit", "private", "nightly")
     settings = find_settings(Path.cwd()).overridden(**{key: flags[key] for key in overrides})
@@ -68,36 +85,71 @@ def audit(targets: tuple[str, ...], **flags: Any) -> None:
 
         html.page([])  # a missing extra is better found before the audit than after
     chosen = parse_targets(targets, flags["command"], flags["params"], r=flags["r"])
-    runs = [(target, _prepare(target, settings, flags)) for target in chosen]
+    subjects = [each.subject(flags["task"], flags["claims"], flags["domain"]) for each in chosen]
+    design = _design(subjects, flags)
+    runs = [_prepare(subject, design, settings, flags) for subject in subjects]
     if settings.source is not None:
         click.echo(f"settings from {settings.source}", err=True)
     reports: list[Report] = []
     files: dict[Path, str] = {}
-    for target, run in runs:
+    for target, run in zip(chosen, runs, strict=True):
         reports.append(report := run())
         files |= _show(report, target, settings, flags, first=len(reports) == 1)
         if report.interrupted:
             break
     surveys = [report.survey for report in reports if report.survey is not None]
     if len(surveys) > 1 and flags["json_path"] != "-":
-        click.echo("\n" + survey_text.comparison(surveys))
+        click.echo("\n" + comparison(surveys))
     if flags["html"]:
         files[flags["html"]] = html.page(reports)
+    if flags["csv"]:
+        files[flags["csv"]] = SideBySide(reports).to_csv()
     shared.finish(reports, flags["json_path"], files)
 
 
-def _prepare(target: "Target", settings: Settings, flags: dict[str, Any]) -> Any:
-    """Load the subject and its data now, so that wrong usage is found before any audit starts."""
+def _design(subjects: list["Subject"], flags: dict[str, Any]) -> "Design":
+    from robustcheck._survey.design import REPEATS, Design
+
+    surveyed = [
+        s for s in subjects if (not s.claims if flags["survey"] is None else flags["survey"])
+    ]
+    given = [key for key in ("sizes", "fractions", "repeats", "keep_outliers", "csv") if flags[key]]
+    if given and not surveyed:
+        raise InvalidArgument(f"--{given[0].replace('_', '-')} is for the survey; add --survey.")
+
+    def listed(key: str, read: Callable[[str], Any], example: str) -> list[Any]:
+        try:
+            return [read(part) for part in flags[key].split(",")] if flags[key] else []
+        except ValueError:
+            raise InvalidArgument(f"--{key} {flags[key]!r} is not like {example}.") from None
+
+    def size(text: str) -> Any:
+        parts = tuple(map(int, text.lower().split("x")))
+        return parts if parts[1:] else parts[0]
+
+    usual = REPEATS if len(surveyed) > 1 else 1
+    return Design(
+        sizes=listed("sizes", size, "100x2,400x8"),
+        fractions=listed("fractions", float, "0.05,0.1"),
+        repeats=usual if flags["repeats"] is None else flags["repeats"],
+        keep_outliers=flags["keep_outliers"],
+        declare=flags["declare"],
+    ).among(surveyed)
+
+
+def _prepare(
+    subject: "Subject", design: "Design", settings: Settings, flags: dict[str, Any]
+) -> Any:
+    """Load the subject's data now, so that wrong usage is found before any audit starts."""
     from robustcheck._audit import run
     from robustcheck._cli.progress import progress_bar
     from robustcheck._engine.options import Options
 
-    subject = target.subject(flags["task"], flags["claims"], flags["domain"])
     if flags["timeout"] is not None:
         subject = replace(subject, timeout=flags["timeout"])
     options = Options.of(settings, data=given_data(flags, subject.task, settings.private))
     how = {key: flags[key] for key in ("seeds", "jobs", "survey")}
-    how["words"] = _FLAGS
+    how |= {"words": _FLAGS, "design": design}
 
     def start() -> "Report":
         with progress_bar() as progress:

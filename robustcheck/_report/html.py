@@ -8,39 +8,45 @@ from robustcheck._arguments import InvalidArgument, printable
 from robustcheck._cases.case import Case
 from robustcheck._engine.results import Result
 from robustcheck._formats.declarations import describe
-from robustcheck._report import survey_text, text
+from robustcheck._report import comparison_text, survey_text, text
 from robustcheck._report.audit import Audit
 from robustcheck._report.table import excerpt
 from robustcheck._subjects.claim import CHECKS
+from robustcheck._survey.joint import Joint
 from robustcheck._version import __version__
 
+_LIBRARIES = ("jinja2", "matplotlib")
 _MOST_ROWS, _MOST_COLUMNS = 40, 8
 
 
 def page(reports: Sequence[Audit]) -> str:
     """Return one page for the reports, with a comparison if several have a survey."""
-    if missing := _missing():
+    require(*_LIBRARIES, use="An HTML report")
+    return _render("page.html.jinja", reports)
+
+
+def fragment(*reports: Audit) -> str | None:
+    """Return the same for a notebook, or None if the libraries for that are missing."""
+    return None if _missing(_LIBRARIES) else _render("report.html.jinja", reports)
+
+
+def require(*libraries: str, use: str) -> None:
+    """Raise unless these libraries of the extra are installed."""
+    if missing := _missing(libraries):
         raise InvalidArgument(
-            f"An HTML report needs {' and '.join(missing)}; in a checkout of robustcheck, "
+            f"{use} needs {' and '.join(missing)}; in a checkout of robustcheck, "
             'run pip install ".[report]".'
         )
-    surveys = [report.survey for report in reports if report.survey is not None]
-    return _render("page.html.jinja", reports=reports, surveys=surveys)
 
 
-def fragment(report: Audit) -> str | None:
-    """Return one report for a notebook, or None if the libraries for that are missing."""
-    return None if _missing() else _render("report.html.jinja", reports=[report], surveys=[])
+def _missing(libraries: Sequence[str]) -> list[str]:
+    return [name for name in libraries if importlib.util.find_spec(name) is None]
 
 
-def _missing() -> list[str]:
-    return [name for name in ("jinja2", "matplotlib") if importlib.util.find_spec(name) is None]
-
-
-def _render(template: str, **values: Any) -> str:
+def _render(template: str, reports: Sequence[Audit]) -> str:
     import jinja2
 
-    from robustcheck._report import plots
+    from robustcheck._report import plots, survey_plots
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -52,7 +58,10 @@ def _render(template: str, **values: Any) -> str:
     )
     helpers = {"text": text, "survey_text": survey_text, "plots": plots, "describe": describe}
     helpers |= {"checks": CHECKS, "facts": _facts, "data_table": _data_table}
-    return environment.get_template(template).render(values | helpers, version=__version__)
+    helpers |= {"comparison_text": comparison_text, "survey_plots": survey_plots}
+    joint = Joint([report.survey for report in reports if report.survey is not None])
+    values = {"reports": reports, "joint": joint, "version": __version__}
+    return environment.get_template(template).render(values | helpers)
 
 
 def _spelled_out(value: Any) -> Any:

@@ -1,25 +1,20 @@
-"""The pictures of the HTML report. No text from a user goes into one, so none needs escaping."""
+"""The pictures of counterexamples. No text from a user goes into one, so none needs escaping."""
 
 import base64
 import contextlib
 import io
 from collections.abc import Iterator
-from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from robustcheck._cases.case import Case
 from robustcheck._claims.model_questions import AboutModel, form_of
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.sample import points
-from robustcheck._survey.results import UNBOUNDED, Gap, Table
 
-# The template's key to the lines uses these too. They stay apart in colour-blind vision.
-COLOURS = {"subject": "#1f5fbf", "naive": "#c9820a", "reference": "#1b9e77", "bound": "#6b7280"}
-_CHANGED = "#c62f3e"
+_UNTOUCHED, _CHANGED = "#1f5fbf", "#c62f3e"
 _MOST_POINTS = 1000
 _STYLE = {
     "axes.edgecolor": "#c4c9d1",
@@ -41,84 +36,19 @@ _STYLE = {
 
 
 @contextlib.contextmanager
-def _figure(width: float, height: float) -> Iterator[Figure]:
+def own_figure(width: float, height: float) -> Iterator[Figure]:
     """Yield a figure that neither follows nor changes the user's own settings."""
     with matplotlib.style.context(["default", _STYLE]), np.errstate(all="ignore"):
         yield Figure((width, height), layout="constrained")
 
 
-def _data_url(figure: Figure) -> str:
+def data_url(figure: Figure) -> str:
+    """Return the figure as SVG, for an image in a page."""
     file = io.BytesIO()
     figure.savefig(
         file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
     )
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
-
-
-def curve(table: Table) -> str:
-    """Return the lines of a table as a data URL. A triangle marks a value that is off the chart."""
-    x = np.array(table.positions)
-    rows = np.array(
-        [[np.nan if isinstance(v, Gap) else v for v in ln.values] for ln in table.lines]
-    )
-    highest = float(rows[rows <= UNBOUNDED].max(initial=0)) or 1.0
-    floor = float(table.unit == "factor")
-    logarithmic = highest > 8
-    top = highest * 2 if logarithmic else floor + max(highest - floor, 0.05) * 1.25
-    with _figure(4.8, 2.3) as figure:
-        axes = figure.subplots()
-        for order, (line, y) in enumerate(zip(table.lines, rows, strict=True)):
-            style: dict[str, Any] = {"color": COLOURS[line.role], "zorder": 9 - order}
-            if line.role == "bound":
-                axes.plot(x, y, "--", linewidth=1.2, **style)
-                continue
-            # The naive line is wider, so that it shows when the subject's lies on top of it.
-            width, size = {"subject": (2.2, 4.5), "naive": (1.4, 7.5)}.get(line.role, (1.4, 4))
-            far = y > UNBOUNDED
-            axes.plot(x, np.where(far, np.nan, y), "o-", lw=width, ms=size, clip_on=False, **style)
-            axes.plot(x, np.where(far, top, y), ":", linewidth=1, **style)
-            axes.plot(x[far], [top] * far.sum(), "^", ms=size + 3, clip_on=False, **style)
-        if logarithmic:
-            axes.set_yscale("symlog", linthresh=1, linscale=0.7)
-        if table.key == "dimension":
-            axes.set_xscale("log")
-            axes.xaxis.set_minor_formatter(NullFormatter())
-            axes.minorticks_off()
-        plain = FuncFormatter(lambda value, _: f"{value:g}")
-        axes.yaxis.set_major_formatter(PercentFormatter(1) if table.unit == "share" else plain)
-        axes.set_xticks(x, table.ticks)
-        axes.set_ylim(floor - (top - floor) / 50 * (not logarithmic), top)
-        axes.set(xlabel=table.axis, ylabel="error" if table.unit == "share" else table.unit)
-        return _data_url(figure)
-
-
-def bars(table: Table) -> str:
-    """Return a table with named ticks as a data URL. A hatched bar runs off the chart."""
-    lines = [line for line in table.lines if line.role != "bound"]
-    known = [v for line in table.lines for v in line.values if not isinstance(v, Gap)]
-    share = table.unit == "share"
-    end = 0.5 if share else 1.1 * max([1, *(value for value in known if value <= UNBOUNDED)])
-    unbroken = max(known) if share and table.lines[-1].role == "bound" else end
-    with _figure(4.8, 2.3) as figure:
-        axes = figure.subplots()
-        for order, line in enumerate(lines):
-            for tick, value in enumerate(line.values):
-                if value is Gap.UNBROKEN or not isinstance(value, Gap):
-                    length = unbroken if isinstance(value, Gap) else min(value, end)
-                    place, colour = tick + (order - 1) / 4, COLOURS[line.role]
-                    hatch = "///" if value != length and not share else None
-                    axes.barh(place, length, 0.24, color=colour, hatch=hatch, edgecolor="white")
-        for line in table.lines[len(lines) :]:
-            for tick, value in enumerate(line.values):
-                if not isinstance(value, Gap):
-                    axes.vlines(value, tick - 0.45, tick + 0.45, COLOURS["bound"], "dashed", lw=1.2)
-        axes.set_yticks(range(len(table.ticks)), table.ticks)
-        axes.set(xlim=(0, end * 1.02), ylim=(len(table.ticks) - 0.5, -0.5))
-        axes.set_xlabel("rows replaced" if share else table.unit)
-        axes.grid(axis="y", visible=False)
-        if share:
-            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        return _data_url(figure)
 
 
 def _regions(case: Case, asked: AboutModel, certified: float | None) -> str:
@@ -141,7 +71,7 @@ def _regions(case: Case, asked: AboutModel, certified: float | None) -> str:
     ring = np.column_stack([np.cos(angles), np.sin(angles)])
     ring = centre + radius * ring / norms(ring, case.norm)[:, None]
     limits = [(middle - reach, middle + reach) for middle in centre]
-    with _figure(5.6, 3.4) as figure:
+    with own_figure(5.6, 3.4) as figure:
         axes, colours = figure.subplots(), matplotlib.colormaps["Pastel2"]
         image = colours(shown % colours.N) * ~outside[..., None]
         axes.imshow(image, origin="lower", extent=(*limits[0], *limits[1]), interpolation="none")
@@ -150,8 +80,8 @@ def _regions(case: Case, asked: AboutModel, certified: float | None) -> str:
                 [], [], color=colours(label % colours.N), label=f"label {form.classes[label]}"
             )
         ball = "certified" if asked.computes == "radius" else "its ball"
-        axes.plot(*ring.T, "--", color=COLOURS["subject"], label=ball if radius else None)
-        axes.plot(*centre, "o", color=COLOURS["subject"], label="row 0")
+        axes.plot(*ring.T, "--", color=_UNTOUCHED, label=ball if radius else None)
+        axes.plot(*centre, "o", color=_UNTOUCHED, label="row 0")
         if away:
             axes.plot(*other, "X", color=_CHANGED, label="another label")
         axes.set(xlim=limits[0], ylim=limits[1], xlabel=f"x{columns[0]}")
@@ -162,7 +92,7 @@ def _regions(case: Case, asked: AboutModel, certified: float | None) -> str:
         axes.locator_params(axis="x", nbins=4)
         axes.grid(False)
         figure.legend(loc="outside right center")
-        return _data_url(figure)
+        return data_url(figure)
 
 
 def counterexample(case: Case, observed: float | None = None) -> str:
@@ -184,13 +114,13 @@ def counterexample(case: Case, observed: float | None = None) -> str:
     clean, given, changed, negative = (each[kept] for each in (clean, given, changed, negative))
     widths = np.ptp(clean, axis=0)
     dwarfed = bool((np.ptp(given, axis=0) > 10 * widths).any())
-    with _figure(5.6, 2.7) as figure:
+    with own_figure(5.6, 2.7) as figure:
         panels = figure.subplots(1, 1 + dwarfed, squeeze=False)[0]
         for axes, close in zip(panels, (False, True), strict=False):
             moved = "was" if changed.any() else None
             axes.plot(*clean[changed].T, "o", mfc="none", color=_CHANGED, mew=0.8, label=moved)
             for rows, colour, label in (
-                (~changed, COLOURS["subject"], "untouched"),
+                (~changed, _UNTOUCHED, "untouched"),
                 (changed & (not close), _CHANGED, "changed"),
             ):
                 for marker, chosen in (("o", rows & ~negative), ("s", rows & negative)):
@@ -203,7 +133,7 @@ def counterexample(case: Case, observed: float | None = None) -> str:
             if dwarfed:
                 axes.set_title("the clean rows, close up" if close else "every row")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-        return _data_url(figure)
+        return data_url(figure)
 
 
 def _plane(case: Case) -> tuple[list[str], Array, Array]:

@@ -16,7 +16,7 @@ from robustcheck._registry import is_foreign
 from robustcheck._survey.baselines import Fitting, error
 from robustcheck._survey.breakdown import FAR, NEAR
 from robustcheck._survey.fitting import NoAnswer, Outside
-from robustcheck._survey.results import UNBOUNDED
+from robustcheck._survey.results import UNBOUNDED, Cell
 from robustcheck._tasks.base import unit_of
 
 # The fits of one attack: the line search's first scan, and two steps to refine it.
@@ -35,6 +35,10 @@ class Worst:
     @property
     def harm(self) -> float:
         return self.found.ratio if self.found else 0.0
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.harm, attack=self.found.case.attack if self.found else "")
 
     def attempt(self, case: Case) -> Feedback:
         self.fits += 1
@@ -56,7 +60,7 @@ class Worst:
         each_in_turn(cases, attempt, until=lambda: self.fits >= last or self.harm > UNBOUNDED)
 
 
-def worst_bias(case: Case, count: int, leverage: float, effort: float, fit: Fitting) -> float:
+def worst_bias(case: Case, count: int, leverage: float, effort: float, fit: Fitting) -> Cell:
     """Search for the worst place of `count` outliers. Their features go `leverage` out, if set.
 
     Below an `effort` of 1 that is a line search alone. From there the other adaptive attacks
@@ -88,7 +92,7 @@ def worst_bias(case: Case, count: int, leverage: float, effort: float, fit: Fitt
             int(fits),
         )
         climber.ascend([worst.found])
-    return worst.harm
+    return worst.cell if count else Cell(worst.harm)
 
 
 def _aimed(case: Case, count: int) -> list[Case]:
@@ -97,7 +101,7 @@ def _aimed(case: Case, count: int) -> list[Case]:
         return []
     unit = unit_of(case.clean, case.task)
     return [
-        with_outliers(case, name, count, distance * unit)
+        with_outliers(replace(case, attack=name), name, count, distance * unit)
         for tag in (breaking.attacks, "scattered")
         for name in outlier_attacks(case.task.labels, tag)
         for distance in (*NEAR, FAR)

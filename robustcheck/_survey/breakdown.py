@@ -15,7 +15,7 @@ from robustcheck._registry import is_foreign
 from robustcheck._subjects.subject import Subject
 from robustcheck._survey.baselines import Fitting, error
 from robustcheck._survey.fitting import NoAnswer, Outside
-from robustcheck._survey.results import Gap, Value
+from robustcheck._survey.results import Cell, Gap
 from robustcheck._tasks.base import Task, unit_of
 
 LABELS = "outlying labels"
@@ -52,7 +52,7 @@ def limit(case: Case) -> int:
     return case.task.most_outliers(*case.clean.X.shape) + 1
 
 
-def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitting) -> Value:
+def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitting) -> Cell:
     """Return the least share of the rows that breaks `fit`, taking it that more would too."""
     context = Context(subject, Breakdown(0.5))
     unit = unit_of(clean.clean, clean.task)
@@ -61,6 +61,11 @@ def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitti
     if outliers == "anywhere":
         distances = [far * unit for far in (*NEAR, FAR)]
 
+    culprits: dict[int, str] = {}
+
+    def share(count: int) -> Cell:
+        return Cell(count / clean.clean.rows, attack=culprits[count])
+
     def breaks(count: int) -> bool:
         verdicts = set()
         for name, far in itertools.product(attacks, distances):
@@ -68,6 +73,7 @@ def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitti
             with contextlib.suppress(Outside):  # a cluster has ties, which a domain may rule out
                 verdicts.add(broken(staggered(case) if outliers == "far" else case))
             if True in verdicts:
+                culprits[count] = name
                 return True
         if not verdicts:
             raise Outside
@@ -92,12 +98,12 @@ def breaking_share(subject: Subject, clean: Case, attacks: list[str], fit: Fitti
 
     most = limit(clean) - 1
     if most < 1:
-        return Gap.OUTSIDE
+        return Cell(Gap.OUTSIDE)
     # Most estimators break at once or never, and those take two steps.
     if breaks(1):
-        return 1 / clean.clean.rows
+        return share(1)
     # At the very most a regression is excused for being steered, and a solver may stall.
     counts = (most - 2, most) if clean.task.labels == "real" and most > 3 else (most,)
     if (enough := next(filter(breaks, counts), None)) is None:
-        return Gap.UNBROKEN
-    return bisect.bisect_left(range(enough), True, lo=2, key=breaks) / clean.clean.rows
+        return Cell(Gap.UNBROKEN)
+    return share(bisect.bisect_left(range(enough), True, lo=2, key=breaks))

@@ -11,6 +11,7 @@ from robustcheck._cases.case import Case
 from robustcheck._engine.confirm import COSTLY
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._subjects.domain import Domain, contains
+from robustcheck._subjects.program.program import Program
 
 MOST_COSTLY = 2  # hangs and crashes, each of which takes a whole timeout or a new process
 
@@ -21,6 +22,10 @@ class NoAnswer(Exception):
 
 class Outside(Exception):
     """The subject promises nothing on such data."""
+
+
+class TooSlow(Exception):
+    """The fits of one cell would take too long."""
 
 
 class Stopped(Exception):
@@ -48,6 +53,14 @@ class Fitter:
     @property
     def gave_up(self) -> bool:
         return sum(self.faults[kind] for kind in COSTLY) >= MOST_COSTLY
+
+    def seconds(self, case: Case) -> float:
+        """Return the CPU time of a fit. That of another program is not ours to see, so wait."""
+        start = time.monotonic()
+        self(case)
+        if isinstance(self.worker.subject.fit, Program):
+            return time.monotonic() - start
+        return self.worker.fit(case).seconds
 
     def __call__(self, case: Case) -> Any:
         key = self.worker.key(case)

@@ -1,5 +1,6 @@
 """Finds a domain and claims that hold, by running the checks that a later audit will run."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from robustcheck._arguments import count
 from robustcheck._claims.breakdown import Breakdown
 from robustcheck._claims.catalog import plan
+from robustcheck._claims.missing import Missing
 from robustcheck._claims.symmetry import Equivariant, Invariant, SymmetryClaim
 from robustcheck._engine.confirm import COSTLY
 from robustcheck._engine.coverage import Refusal, refused_kinds
@@ -15,8 +17,9 @@ from robustcheck._engine.options import Options
 from robustcheck._engine.results import Result, Verdict
 from robustcheck._engine.search import search
 from robustcheck._engine.worker.parent import Worker
+from robustcheck._measures.sample import Sample
 from robustcheck._subjects.claim import Claim
-from robustcheck._subjects.domain import Domain
+from robustcheck._subjects.domain import Domain, within_columns
 from robustcheck._subjects.subject import Subject, task_of
 from robustcheck._survey.fitting import MOST_COSTLY
 from robustcheck._survey.results import Trial
@@ -36,7 +39,7 @@ class Prover:
     progress: Callable[[int], None]
     trials: dict[Claim, Trial] = field(default_factory=dict)
     _costly: int = 0
-    _refusals: tuple[Refusal, ...] = ()  # of the last check that was run
+    _refusals: tuple[Refusal, ...] = ()  # of the last trial
 
     @property
     def gave_up(self) -> bool:
@@ -44,7 +47,7 @@ class Prover:
 
     def find_domain(self, deadline: float) -> str:
         """Narrow the domain until the contract holds, and return the outcome of the last try."""
-        for domain in dict.fromkeys(_narrower(self.subject.domain)):
+        for domain in dict.fromkeys(_narrower(self.subject.domain, self.options.data)):
             narrowed = replace(self.subject, domain=domain)
             outcome, _ = self._run(narrowed, None, deadline)
             if outcome == "holds" and domain != self.subject.domain:
@@ -97,6 +100,12 @@ class Prover:
             if self.try_claim(Breakdown(fraction, where=where), deadline).outcome != "fails":
                 return
 
+    def try_missing(self, deadline: float) -> None:
+        """Find what it does with a NaN. No estimator has two policies."""
+        for policy in ("raise", "propagate", "omit"):
+            if self.try_claim(Missing(policy), deadline).outcome != "fails":
+                return
+
     def _run(self, subject: Subject, claim: Claim | None, deadline: float) -> tuple[str, str]:
         """Run the checks of `claim`, and the contract if there is none or it brings outliers."""
         if self.gave_up or time.monotonic() >= deadline:
@@ -105,8 +114,14 @@ class Prover:
         chosen = [each for each in checks if claim is not None and each[1].claim == claim]
         if claim is None or hasattr(claim, "fraction"):
             chosen += [each for each in checks if each[0]._kind == "contract"]
-        cases = 0
-        for check, context in chosen:
+        cases, self._refusals = 0, ()
+        # A declaration names no data, so it must hold without the user's as well.
+        settings = [self.options]
+        if self.options.data is not None:
+            settings.append(replace(self.options, data=None))
+        for (check, context), options in itertools.product(chosen, settings):
+            if check._sequential and options is not self.options:
+                continue  # it draws its own samples either way
             # Nobody sees these counterexamples, and reducing one takes most of a failure's fits.
             # But a reduced case can fail where luck saved the original, so then run it in full.
             for each in (replace(check, _reducible=False), check):
@@ -114,28 +129,28 @@ class Prover:
                     each,
                     context,
                     self.worker,
-                    self.options,
+                    options,
                     progress=self.progress,
                     deadline=deadline,
                 )
                 if not result.ok or result.evidence == "exact":
                     break
-            self._refusals = result.refusals
+            self._refusals += result.refusals
             cases += result.decided * (check._kind == "claim")
             if result.counterexample is not None:
                 self._costly += result.counterexample.kind in COSTLY
-                return "fails", _why(result)
+                return "fails", _why(result) + ("" if options.data is None else " of your data")
             if time.monotonic() >= deadline:
                 detail = _coverage(cases) if result.verdict is Verdict.PASSED else result.note
                 return ("cut short", detail) if cases or result.fits else ("not reached", "")
             if result.verdict is not Verdict.PASSED:
                 return "undecided", result.note
-        return "holds", _coverage(cases)
+        return "holds", "on fresh normal samples" if chosen[0][0]._sequential else _coverage(cases)
 
 
-def symmetries(subject: Subject, keywords: frozenset[str]) -> Sequence[Claim]:
+def symmetries(subject: Subject, keywords: frozenset[str], data: Sample | None) -> Sequence[Claim]:
     """Return each symmetry that `subject` could have, as a claim of its own."""
-    turns = subject.domain.max_dim != 1
+    turns = subject.domain.max_dim != 1 and (data is None or data.dim > 1)
     weighs = "sample_weight" in keywords
     claims = [
         *(Equivariant(name) for name in Equivariant._known if turns or name != "rotation"),
@@ -144,18 +159,16 @@ def symmetries(subject: Subject, keywords: frozenset[str]) -> Sequence[Claim]:
     return [claim for claim in claims if not claim._lacking(task_of(subject))]
 
 
-def _narrower(domain: Domain) -> Iterator[Domain]:
-    """Yield `domain`, and then ever smaller parts of it."""
+def _narrower(domain: Domain, data: Sample | None) -> Iterator[Domain]:
+    """Yield `domain`, and then ever smaller parts of it, which keep the columns of `data`."""
     yield domain
     yield (domain := replace(domain, degenerate=False, extreme=False))
-    for max_dim in (
-        domain.max_dim,
-        max(min(domain.max_dim or 4, 4), domain.min_dim),
-        domain.min_dim,
-    ):
+    least = data.dim if data is not None and within_columns(domain, data.dim) else domain.min_dim
+    widths = (domain.max_dim, max(min(domain.max_dim or 4, 4), least), least)
+    for min_dim, max_dim in (*((domain.min_dim, width) for width in widths), (least, least)):
         for rows in (domain.min_rows, 8, 30):
             if domain.min_rows <= rows <= (domain.max_rows or rows):
-                yield replace(domain, min_rows=rows, max_dim=max_dim)
+                yield replace(domain, min_rows=rows, min_dim=min_dim, max_dim=max_dim)
 
 
 def _coverage(cases: int) -> str:
@@ -170,5 +183,5 @@ def _why(result: Result) -> str:
     if isinstance(result.claim, SymmetryClaim) and example.observed is not None:
         return f"off by {example.observed:.2g} standard deviations {place}"
     if replaced := len(example._case.replaced):
-        place += f", {replaced} replaced"
+        place = f"with {replaced} replaced, {place}"
     return place if example.kind == "violation" else f"{example.kind} {place}"

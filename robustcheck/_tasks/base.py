@@ -20,6 +20,7 @@ from robustcheck._measures.sample import Sample, once_per_sample
 from robustcheck._registry import Registry
 from robustcheck._tasks.frames import Frame
 from robustcheck._tasks.normal import Likelihood, Truth
+from robustcheck._tasks.views import Entries, Loss, Opinion
 
 T = TypeVar("T")
 
@@ -88,6 +89,9 @@ class Yardsticks:
     # Gives independent normal columns the structure that the task is to find.
     shaped: Callable[[Array], Array] = lambda X: X
     harm: str = "carries the fit away"  # what breaking it means
+    entries: Callable[[Any, Sequence[str]], Entries] | None = None  # of a model, by column name
+    loss: Loss | None = None
+    opinion: Opinion | None = None
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,13 @@ from robustcheck._measures.sample import Sample, labels
 from robustcheck._tasks.base import Task, Transform, Yardsticks
 from robustcheck._tasks.linear import (
     LinearFrame,
+    coefficients,
     least_squares,
     scores,
     transformed_plane,
     trimmed_squares,
 )
+from robustcheck._tasks.views import Loss, Opinion
 
 
 def _draw_labels(X: Array, rng: np.random.Generator, *, noisy: bool) -> Array:
@@ -77,7 +79,11 @@ def _trimmed(sample: Sample, outliers: int) -> Model:
 
 
 def _error(clean: Sample, model: Any) -> float:
-    return float(np.mean(_predictions(model, clean.X) != labels(clean)))
+    return float(_mistakes(clean, model, clean).mean())
+
+
+def _mistakes(clean: Sample, model: Any, rows: Sample) -> Array:
+    return np.asarray(_predictions(model, rows.X) != labels(rows), dtype=float)
 
 
 DEFINED = (
@@ -99,6 +105,9 @@ DEFINED = (
             error_words="share of the clean rows that are misclassified",
             naive="least squares",
             reference="trimmed squares",
+            entries=coefficients,
+            loss=Loss("number of mistakes for each row", _mistakes, trimmed=None),
+            opinion=Opinion("label", _predictions, lambda clean: 0),
         ),
         _library_kind="classifier",
         _first_claims='rc.Invariant("order", "refit")',

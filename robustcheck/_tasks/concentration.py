@@ -18,14 +18,19 @@ def concentrated(
     fit: Callable[[Sample], Any],
     misfit: Callable[[Any], Array],
     objective: Callable[[Any, Array], float],
+    starts: int = 0,
 ) -> Any:
-    """Refit on the rows that fit best until they settle, and return the best of three starts."""
+    """Refit on the rows that fit best until they settle, and return the best of three starts.
+
+    Further `starts` are from a few random rows each, as in Rousseeuw and Van Driessen (1999).
+    """
     gaps = np.abs(table - np.median(table, axis=0))
     gaps /= np.median(gaps, axis=0) + 1e-12 * gaps.max(axis=0) + 1e-300
     # Start from the central half, by all columns and by the last alone, and from every row.
     halves = [np.argsort(each)[: len(table) // 2 + 1] for each in ((gaps**2).sum(1), gaps[:, -1])]
-    ends = []
-    for rows in (*halves, np.arange(len(table))):
+    size, ends = table.shape[1] + 1, []
+    few = (np.random.default_rng(n).choice(len(table), size, False) for n in range(starts))
+    for rows in (*halves, np.arange(len(table)), *few):
         for _ in range(_STEPS):
             model = fit(take(sample, rows))
             rows, before = np.sort(np.argsort(misfit(model))[: sample.rows - outliers]), rows

@@ -22,6 +22,7 @@ from robustcheck._tasks.base import (
     unmoved,
 )
 from robustcheck._tasks.normal import Truth, correlated_rows, correlation_errors, correlation_names
+from robustcheck._tasks.views import Loss, by_pair, deviance, standardised
 
 _ROUNDING = 1e-5  # of a correlation, even in float32
 _NOISE = 1e-3  # of the spacing of the clean rows on their line
@@ -159,6 +160,12 @@ DEFINED = (
             reference="quadrant correlation",
             shaped=lambda X: X + 0.5 * X.sum(axis=1, keepdims=True),
             harm="turns the sign, where the clean rows lie on a line",
+            entries=by_pair,
+            loss=Loss(
+                "normal deviance",
+                lambda clean, matrix, rows: deviance(standardised(clean, rows), matrix),
+                trimmed=0,
+            ),
         ),
         _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale"), rc.Invariant("order")',
     ),

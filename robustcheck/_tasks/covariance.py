@@ -1,6 +1,6 @@
 """The covariance: a location and a scatter matrix for rows without labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -29,6 +29,7 @@ from robustcheck._tasks.normal import (
     correlation_names,
     true_scales,
 )
+from robustcheck._tasks.views import Entries, Loss, Opinion, by_pair, deviance, squared_distances
 
 _READING = """\
 if hasattr(answer, "covariance_"):
@@ -142,7 +143,9 @@ def _moment_errors(
         )
 
 
-def _least_determinant(sample: Sample, outliers: int) -> Moments:
+def least_determinant(sample: Sample, outliers: int, starts: int = 0) -> Moments:
+    """Search for the minimum covariance determinant, with no correction for consistency."""
+
     def misfit(model: Moments) -> Array:
         gaps = sample.X - model.location
         return ((gaps @ np.linalg.pinv(model.covariance, hermitian=True)) * gaps).sum(axis=1)
@@ -152,7 +155,7 @@ def _least_determinant(sample: Sample, outliers: int) -> Moments:
         sizes = np.linalg.eigvalsh(model.covariance)
         return float(np.log(sizes.clip(1e-14 * sizes[-1] + 1e-300)).sum())
 
-    return concentrated(sample, outliers, sample.X, _plain_fit, misfit, objective)
+    return concentrated(sample, outliers, sample.X, _plain_fit, misfit, objective, starts)
 
 
 def _error(clean: Sample, model: Moments) -> float:
@@ -198,6 +201,25 @@ class _Frame(Frame):
         return Moments(self.centre + vector[:dim] * self.scales, root.T @ root)
 
 
+def _entries(model: Moments, names: Sequence[str]) -> Entries:
+    scales = np.sqrt(np.diag(model.covariance))
+    pairs = by_pair(model.covariance / np.outer(scales, scales), names)
+    return [
+        *((f"location of {name}", model.location[n]) for n, name in enumerate(names)),
+        *((f"deviation of {name}", scales[n]) for n, name in enumerate(names)),
+        *((f"correlation of {pair}", value) for pair, value in pairs),
+    ]
+
+
+def _deviances(clean: Sample, model: Moments, rows: Sample) -> Array:
+    units = clean.X.std(axis=0)
+    return deviance((rows.X - model.location) / units, model.covariance / np.outer(units, units))
+
+
+def _distances(model: Moments, X: Array) -> Array:
+    return np.sqrt(squared_distances(X - model.location, model.covariance))
+
+
 DEFINED = (
     Task(
         name="covariance",
@@ -218,13 +240,16 @@ DEFINED = (
         _frame=_Frame,
         # The smallness condition fails for Gaussian rows from 0.05, and sooner for others.
         _moment_bounds=MomentBounds((1 / 80, 1 / 30), _moment_errors),
-        _reference_fit=_least_determinant,
+        _reference_fit=least_determinant,
         _yardsticks=Yardsticks(
             error=_error,
             error_words="error of the location or relative error of the spread, in the worst "
             "direction",
             naive="sample covariance",
             reference="least determinant",
+            entries=_entries,
+            loss=Loss("normal deviance", _deviances, trimmed=0),
+            opinion=Opinion("Mahalanobis distance", _distances, lambda clean: 1),
         ),
         _library_kind="covariance estimator",
         _reading=_READING,

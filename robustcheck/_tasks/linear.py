@@ -1,5 +1,8 @@
 """What regression and classification share: a linear model of the columns."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from robustcheck._losses.model import Model
@@ -8,11 +11,20 @@ from robustcheck._measures.sample import Sample, labels
 from robustcheck._tasks.base import Transform
 from robustcheck._tasks.concentration import concentrated
 from robustcheck._tasks.frames import Frame
+from robustcheck._tasks.views import Entries
 
 
 def scores(X: Array, model: Model, lift: Lift = rounded) -> Array:
     """Return w.x + b for each row."""
     return lift(X) @ lift(model.coef) + lift(model.intercept or 0.0)
+
+
+def coefficients(model: Any, names: Sequence[str]) -> Entries:
+    """Return the slopes by name and the intercept, or nothing for a model that is not linear."""
+    if not isinstance(model, Model):
+        return []
+    offset = [] if model.intercept is None else [("(intercept)", model.intercept)]
+    return [*zip(names, model.coef, strict=True), *offset]
 
 
 def least_squares(sample: Sample, *, intercept: bool = True) -> Model:
@@ -29,7 +41,7 @@ def transformed_plane(model: Model, change: Transform, lift: Lift) -> Model:
     return Model(coef, offset + change.raised)
 
 
-def trimmed_squares(sample: Sample, outliers: int, *, table: Array) -> Model:
+def trimmed_squares(sample: Sample, outliers: int, *, table: Array, starts: int = 0) -> Model:
     """Search for the least trimmed squares, from the rows that are central in `table`."""
 
     def misfit(model: Model) -> Array:
@@ -38,7 +50,7 @@ def trimmed_squares(sample: Sample, outliers: int, *, table: Array) -> Model:
     def objective(model: Model, rows: Array) -> float:
         return float(misfit(model)[rows].sum())
 
-    return concentrated(sample, outliers, table, least_squares, misfit, objective)
+    return concentrated(sample, outliers, table, least_squares, misfit, objective, starts)
 
 
 class LinearFrame(Frame):

@@ -11,7 +11,7 @@ from robustcheck._adapters.manners import Manners
 from robustcheck._adapters.results import attribute, one_of_several
 from robustcheck._losses.model import Model, as_model
 from robustcheck._losses.robust import LOSSES
-from robustcheck._measures.arithmetic import Array, Lift, Number, rms, scale_of, spread
+from robustcheck._measures.arithmetic import Array, Lift, Number, norms, rms, scale_of, spread
 from robustcheck._measures.sample import Sample
 from robustcheck._tasks.base import Task, Transform, Yardsticks
 from robustcheck._tasks.frames import Frame
@@ -23,6 +23,7 @@ from robustcheck._tasks.normal import (
     correlated_rows,
     unit_rows,
 )
+from robustcheck._tasks.views import Loss
 
 _READING = """\
 answer = getattr(answer, "location_", getattr(answer, "center_", answer))
@@ -100,6 +101,10 @@ class _Frame(Frame):
         return Model(self.centre + vector * self.scales)
 
 
+def _distances(clean: Sample, model: Model, rows: Sample) -> Array:
+    return norms((rows.X - model.coef) / clean.X.std(axis=0), 2)
+
+
 DEFINED = (
     Task(
         name="mean",
@@ -125,6 +130,8 @@ DEFINED = (
             naive="mean",
             reference="spectral filter",
             efficient=True,
+            entries=lambda model, names: list(zip(names, model.coef, strict=True)),
+            loss=Loss("distance from the location, in standard deviations", _distances),
         ),
         _reading=_READING,
         _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale")',

@@ -28,12 +28,14 @@ from robustcheck._measures.sample import Sample, labels, points
 from robustcheck._tasks.base import MomentBounds, Task, Yardsticks, fewer_by_the_columns
 from robustcheck._tasks.linear import (
     LinearFrame,
+    coefficients,
     least_squares,
     scores,
     transformed_plane,
     trimmed_squares,
 )
 from robustcheck._tasks.normal import Likelihood, Truth, correlated_rows, true_centres
+from robustcheck._tasks.views import Loss, Opinion
 
 _NOISE = 1.5
 
@@ -180,6 +182,16 @@ DEFINED = (
             naive="least squares",
             reference="trimmed squares",
             efficient=True,
+            entries=coefficients,
+            loss=Loss(
+                "absolute error of the prediction",
+                lambda clean, model, rows: abs(residuals(rows, model)),
+            ),
+            opinion=Opinion(
+                "prediction",
+                lambda model, X: scores(X, model),
+                lambda clean: noise_of(clean, least_squares(clean)),
+            ),
         ),
         _library_kind="regressor",
         _first_claims='rc.Breakdown(0.1, where="y"), rc.Equivariant("shift", "scale")',

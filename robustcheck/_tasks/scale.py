@@ -15,6 +15,7 @@ from robustcheck._measures.arithmetic import Array, Lift, Number, scale_of
 from robustcheck._measures.sample import Sample, finite_array
 from robustcheck._tasks.base import Breaking, Harm, Task, Transform, Yardsticks
 from robustcheck._tasks.normal import Likelihood, Truth, correlated_rows, true_scales, unit_rows
+from robustcheck._tasks.views import Loss, deviance, standardised
 
 
 def _unpacked(answer: Any, X: Array) -> Any:
@@ -109,6 +110,10 @@ def _excess_over_deviation(samples: Sequence[Sample], models: Sequence[Array]) -
     return float(samples[0].rows * np.mean((first - second) ** 2))
 
 
+def _deviances(clean: Sample, scales: Array, rows: Sample) -> Array:
+    return deviance(standardised(clean, rows), np.diag((scales / _plain_fit(clean)) ** 2))
+
+
 DEFINED = (
     Task(
         name="scale",
@@ -145,6 +150,8 @@ DEFINED = (
             harm="carries the scale away, or makes it implode",
             efficient=True,
             median_bound=False,
+            entries=lambda scales, names: list(zip(names, scales, strict=True)),
+            loss=Loss("normal deviance", _deviances, trimmed=0),
         ),
         _library_kind="scaler",
         _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale")',

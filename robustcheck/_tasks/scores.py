@@ -20,6 +20,7 @@ from robustcheck._tasks.base import (
     fewer_by_the_columns,
     unmoved,
 )
+from robustcheck._tasks.views import Opinion
 
 
 def _unpacked(answer: Any, X: Array) -> Any:
@@ -95,6 +96,10 @@ def _masking(clean: Sample, replaced: Sequence[int], scores: Array, limit: float
     )
 
 
+def _standings(scores: Array, X: Array) -> Array:
+    return 100 * np.searchsorted(np.sort(scores), scores) / len(scores)
+
+
 DEFINED = (
     Task(
         name="scores",
@@ -119,6 +124,7 @@ DEFINED = (
             reference="robust z-scores",
             harm="hides a far outlier among the clean rows",
             has_error=False,
+            opinion=Opinion("percentile of the score", _standings, lambda clean: 20),
         ),
         _library_kind="outlier_detector",
         _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale")',

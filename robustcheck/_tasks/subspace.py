@@ -25,6 +25,7 @@ from robustcheck._tasks.base import (
     fewer_by_the_columns,
 )
 from robustcheck._tasks.normal import Truth, true_centres
+from robustcheck._tasks.views import Entries, Loss
 
 _NOISE = 1e-3
 
@@ -155,6 +156,15 @@ def _projection_names(dim: int) -> list[str]:
     return [f"error of entry ({i}, {j}) of the projection" for i, j in pairs]
 
 
+def _shares(projection: Array, names: Sequence[str]) -> Entries:
+    return [(f"share of {name} that lies in it", projection[n, n]) for n, name in enumerate(names)]
+
+
+def _distances(clean: Sample, projection: Array, rows: Sample) -> Array:
+    centred = rows.X - clean.X.mean(axis=0)
+    return norms(centred - centred @ projection, 2)
+
+
 DEFINED = (
     Task(
         name="subspace",
@@ -186,6 +196,8 @@ DEFINED = (
             reference="spherical components",
             shaped=_stretched,
             harm="turns it by over 45 degrees, where the clean rows lie in it",
+            entries=_shares,
+            loss=Loss("distance from the subspace", _distances),
         ),
         _library_kind="decomposition",
         _first_claims='rc.Breakdown(0.1), rc.Equivariant("shift", "scale", "rotation")',

@@ -71,7 +71,7 @@ def test_the_page_stands_alone_and_keeps_what_users_wrote_as_text(report):
     assert f"the estimator warned: UserWarning: {HOSTILE}" in parsed.words
     assert "second\\x1b" in parsed.words
     assert "Comparison" in parsed.words
-    assert len(parsed.pictures) == 2 * (1 + len(report.survey.tables))
+    assert len(parsed.pictures) == 2 + len(report.survey.tables)
     assert not any("alert" in "".join(picture.itertext()) for picture in parsed.pictures)
     assert report.survey.declaration in [word.strip() for word in parsed.words]
 

@@ -20,11 +20,14 @@ from robustcheck._engine.options import Options
 from robustcheck._engine.worker.parent import Worker
 from robustcheck._formats.subject_source import PLACEHOLDER, declaration
 from robustcheck._losses.model import Model
-from robustcheck._report.survey_text import NO_CLAIM, comparison, survey_text
+from robustcheck._report.comparison_text import comparison
+from robustcheck._report.survey_text import NO_CLAIM, survey_text
+from robustcheck._survey.design import Design
 from robustcheck._survey.measurements import Plan
 from robustcheck._survey.results import UNBOUNDED, Gap, to_json
 from robustcheck._survey.run import survey
 from robustcheck.estimators import trimmed_mean
+from tests.inline import InlineWorker
 
 MEDIAN = functools.partial(np.median, axis=0)
 SUBJECTS = {
@@ -36,12 +39,13 @@ SUBJECTS = {
     "huber": rc.Subject(HuberRegressor(), task="regression"),
 }
 SMALL = rc.Domain(max_rows=40, max_dim=2)
+LONG_TAIL = Design(keep_outliers=True, declare=False)
 
 
-def run(subject, *, deadline=None, **options):
+def run(subject, *, deadline=None, design=None, **options):
     with contextlib.closing(Worker(subject)) as worker:
         options = Options(profile="quick", **options)
-        return survey(subject, worker, options, deadline=deadline)
+        return survey(subject, worker, options, deadline=deadline, design=design)
 
 
 @functools.cache
@@ -53,6 +57,14 @@ def values(found, key, role="subject"):
     (table,) = (table for table in found.tables if table.key == key)
     (line,) = (line for line in table.lines if line.role == role)
     return dict(zip(table.ticks, line.values, strict=True))
+
+
+def point(key, options, subject=SUBJECTS["median"]):
+    return next(m for m in Plan(subject, options).measurements() if m.key == key).points[0]
+
+
+def median(case):
+    return Model(MEDIAN(case.sample.X))
 
 
 def pasted(source, **names):
@@ -121,9 +133,82 @@ def test_the_survey_tries_every_attack_and_the_climb():
 
 
 def test_the_median_costs_half_pi_on_normal_data():
-    cost = Plan(SUBJECTS["median"], Options(profile="thorough")).measurements()[-1].points[0]
-    measured = cost.measure(lambda case: Model(MEDIAN(case.sample.X)))
-    assert measured == pytest.approx(math.pi / 2, rel=0.1)
+    cost = point("cost", Options(profile="thorough"))
+    assert cost.measure(median).value == pytest.approx(math.pi / 2, rel=0.1)
+
+
+@pytest.mark.parametrize(("key", "truth"), [("cost", math.pi / 2), ("efficiency", 2 / math.pi)])
+def test_an_interval_holds_the_true_value_and_is_no_wider_than_it_need_be(key, truth):
+    cells = [point(key, Options(profile="quick", seed=seed)).measure(median) for seed in range(20)]
+    least, most = np.array([cell.interval for cell in cells]).T
+    assert ((least < truth) & (truth < most)).sum() >= 17
+    assert np.mean(most - least) < 6 * np.std([cell.value for cell in cells])
+
+
+def test_the_sensitivity_curve_is_the_influence_function():
+    found = surveyed("median")
+    assert values(found, "sensitivity")["100"] == pytest.approx(math.sqrt(math.pi / 2), rel=0.03)
+    for far, change in values(found, "sensitivity", "naive").items():
+        assert change == pytest.approx(float(far))
+
+
+def test_consistency_efficiency_and_the_nan_policy_are_drafted():
+    claims = pasted(surveyed("median").declaration).claims
+    assert {rc.Consistent(), rc.Missing("propagate")} <= set(claims)
+    (efficient,) = (claim for claim in claims if isinstance(claim, rc.Efficient))
+    assert 0.5 < efficient.efficiency < 2 / math.pi
+    assert rc.Missing("raise") in pasted(surveyed("huber").declaration).claims
+
+
+def test_a_mad_with_no_constant_is_shown_biased_and_not_declared_consistent():
+    mad = functools.partial(scipy.stats.median_abs_deviation, axis=0, nan_policy="omit")
+    found = run(rc.Subject(mad, task="scale", domain=rc.Domain(max_dim=1)))
+    (table,) = (table for table in found.tables if table.key == "consistency")
+    least, most = table.lines[0].cells[0].interval
+    assert least < NormalDist().inv_cdf(0.75) - 1 < most < -0.3
+    assert "Consistent" not in found.declaration
+    assert "rc.Missing('omit')" in found.declaration
+
+
+def test_a_fit_that_is_slow_on_long_tables_is_never_given_the_longest():
+    rows = []
+
+    class Slow(InlineWorker):
+        def _run(self, case):
+            rows.append(case.sample.rows)
+            return replace(super()._run(case), seconds=(case.sample.rows / 200) ** 2)
+
+    subject = SUBJECTS["median"]
+    found = survey(subject, Slow(subject), Options(profile="quick"), design=Design(declare=False))
+    assert {*values(found, "consistency").values(), *values(found, "efficiency").values()} == {
+        Gap.SLOW
+    }
+    assert 4000 not in rows
+
+
+def test_theil_sen_breaks_at_its_textbook_share_of_labels():
+    def fit(case):
+        slope, intercept, *_ = scipy.stats.theilslopes(case.sample.y, case.sample.X[:, 0])
+        return Model(np.array([slope]), intercept)
+
+    subject = replace(SUBJECTS["huber"], domain=rc.Domain(max_dim=1))  # which only sets the shape
+    cell = point("breakdown", Options(), subject).measure(fit)
+    assert (cell.value, cell.attack) == (math.ceil(100 * (1 - 0.5**0.5)) / 100, "tilt")
+
+
+def test_a_declaration_from_a_few_of_your_rows_passes_without_them():
+    def fit(X):  # on 20 rows or fewer it is the median
+        return MEDIAN(X) if len(X) <= 20 else scipy.stats.trim_mean(X, 0.2)
+
+    data = np.random.default_rng(0).normal(size=(20, 2))
+    subject = rc.Subject(fit, task="mean", domain=SMALL, memory=2, tensors="numpy")
+    found = run(subject, data=rc.Sample(data))
+    assert set(values(found, "breakdown").values()) == {Gap.UNBROKEN}
+    copy = pasted(found.declaration, **{PLACEHOLDER: fit})
+    assert rc.Breakdown(0.05) in copy.claims or rc.Breakdown(0.2) in copy.claims
+    assert (copy.memory, copy.tensors) == (2, "numpy")
+    assert rc.audit(copy, profile="quick").ok
+    assert rc.audit(copy, profile="quick", data=data).ok
 
 
 def test_the_median_has_its_known_symmetries():
@@ -147,9 +232,9 @@ def test_the_median_has_its_known_symmetries():
     ],
 )
 def test_a_naive_subject_measures_as_the_naive_estimator_does(task, fit):
-    found = run(rc.Subject(fit, task=task, domain=SMALL))
+    found = run(rc.Subject(fit, task=task, domain=SMALL), design=Design(declare=False))
     assert not found.unreached
-    for table in found.tables:
+    for table in (table for table in found.tables if table.lines[1:]):
         own, naive = (values(found, table.key, role) for role in ("subject", "naive"))
         for tick in table.ticks:
             if isinstance(own[tick], Gap) or own[tick] <= UNBOUNDED:
@@ -225,7 +310,7 @@ def test_under_a_deadline_the_most_useful_parts_come_first(monkeypatch):
 
 def test_own_data_is_the_clean_sample():
     skewed = np.random.default_rng(0).exponential(size=(60, 1)) * 1e6
-    found = run(SUBJECTS["median"], data=rc.Sample(skewed))
+    found = run(SUBJECTS["median"], data=rc.Sample(skewed), design=LONG_TAIL)
     gap = abs(np.median(skewed) - skewed.mean()) / skewed.std()
     assert values(found, "bias")["0%"] == pytest.approx(gap)
     assert found.sample == "60 rows and 1 column of your data"
@@ -256,6 +341,8 @@ def test_a_keyword_that_is_no_name_stays_out_of_the_declaration():
 def test_json_is_standard_and_has_words_for_gaps():
     document = json.loads(json.dumps(to_json(surveyed("median")), allow_nan=False))
     assert document["tables"][0]["lines"][0]["values"] == ["none"] * 4
+    assert document["tables"][0]["lines"][1]["attacks"][0] == "far-cluster"
+    assert len(document["tables"][-1]["lines"][0]["intervals"][0]) == 2
     assert document["trials"][0]["claim"]["fraction"] == 0.49
 
 
@@ -266,3 +353,4 @@ def test_a_comparison_of_many_fits_the_terminal():
     assert max(map(len, text.splitlines())) <= 100
     rows = [line.split()[3:] for line in text.splitlines() if line.startswith("  a far cluster")]
     assert [cell for row in rows for cell in row] == ["unbroken", "21%", "unbroken", "-"] * 2
+    assert "far-cluster" in text

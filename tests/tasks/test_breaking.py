@@ -151,5 +151,5 @@ def test_the_survey_finds_the_textbook_breakdown_point(task, fit, naive, own):
     points = Plan(subject, Options(profile="quick")).measurements()[0].points
     for estimator, right in [(fitter, own), (baselines.naive, naive)]:
         with np.errstate(all="ignore"):
-            shares = [point.measure(estimator) for point in points]
+            shares = [point.measure(estimator).value for point in points]
         assert min(s for s in shares if s is not Gap.UNBROKEN) == pytest.approx(right, abs=0.011)
