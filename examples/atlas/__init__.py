@@ -10,13 +10,16 @@ import robustcheck as rc
 
 # What we take "robust" to mean where the docs give no figure.
 ROBUST = rc.Breakdown(0.1)
+# An S-estimator's breakdown point of 50% is asymptotic. With p parameters, its scale is unbounded
+# from (rows - p)/2 outliers, which can be 8 of 20 rows here.
+S_ESTIMATOR = rc.Breakdown(0.35)
 # What follows from the definition of a location, a scale, a correlation or a regression.
 UNITS = rc.Equivariant("shift", "scale")
 
 
-def promises(fit, task, *claims, **domain):
+def promises(fit, task, *claims, timeout=60, **domain):
     """Return a subject, declared on one line."""
-    return rc.Subject(fit, task=task, claims=claims, domain=rc.Domain(**domain), timeout=60)
+    return rc.Subject(fit, task=task, claims=claims, domain=rc.Domain(**domain), timeout=timeout)
 
 
 def subjects(namespace):

@@ -1,17 +1,10 @@
 """ByzFL's aggregators, and what the papers that its docs cite promise."""
 
-import importlib
-import importlib.util
-import sys
-
 from robustcheck import Breakdown
 
 from . import gate, promises
+from .byzfl_rules import aggregators
 from .kappas import KRUM, MEDIAN, TRIMMED
-
-# The package's own __init__ loads torchvision, which the aggregators do not need.
-sys.modules.setdefault("byzfl", importlib.util.module_from_spec(importlib.util.find_spec("byzfl")))
-aggregators = importlib.import_module("byzfl.aggregators")
 
 MINORITY = Breakdown(0.49)  # each asks only that 2f < n
 
@@ -34,7 +27,7 @@ Meamed, Meamed__nonfinite = _both(_told(aggregators.Meamed), MINORITY)
 # These two try every subset of the clients.
 MDA, MDA__nonfinite = _both(_told(aggregators.MDA), MINORITY, clients=8)
 SMEA = promises(_told(aggregators.SMEA), "mean", MINORITY, max_rows=8, max_dim=16)
-CAF = promises(_told(aggregators.CAF), "mean", MINORITY, max_rows=25, max_dim=16)
+CAF = promises(_told(aggregators.CAF), "mean", MINORITY, max_rows=25, max_dim=16, timeout=2)
 GeometricMedian = promises(aggregators.GeometricMedian(), "mean", MEDIAN, max_rows=25, max_dim=16)
 
 test_gate = gate(globals())

@@ -81,6 +81,8 @@ def _rows(library):
             verdict = "holds" if row["verdict"] == "passed" else row["verdict"]
             if verdict != "holds" and (known := explained.get(f"{name}:{row['check']}")):
                 verdict = f"{KINDS[known[1]['kind']]} ({known[0]})"
+            if "cases" in row:
+                verdict += f" on {row['cases']} cases, cut short"
             groups.setdefault(verdict, {})[row["promise"]] = None
         estimator, _, variant = name.partition("__")
         title = f"`{estimator}`" + (f", {variant.replace('_', ' ')}" if variant else "")

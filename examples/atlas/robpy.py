@@ -40,8 +40,8 @@ CellMCD = promises(covariance.CellMCD(), "covariance", **_FEW)
 InitialDDCW = promises(_InitialDDCW(), "covariance", **_FEW)
 
 _s = regression.SRegression(n_initial_subsets=10, n_best_subsets=2)
-SRegression = promises(_s, "regression", ROBUST, **_FEW)
-MMRegression = promises(regression.MMRegression(_s), "regression", ROBUST, **_FEW)
+SRegression = promises(_s, "regression", ROBUST, timeout=3, **_FEW)
+MMRegression = promises(regression.MMRegression(_s), "regression", ROBUST, timeout=3, **_FEW)
 _lts = regression.FastLTSRegression(n_initial_subsets=10, n_best_models=2)
 FastLTSRegression = promises(_lts, "regression", ROBUST, **_FEW)
 

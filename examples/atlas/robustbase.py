@@ -4,10 +4,10 @@ import numpy as np
 
 from robustcheck import Breakdown, Consistent, Efficient, Invariant, Matches, Missing, R
 
-from . import ROBUST, UNITS, gate, promises
+from . import ROBUST, S_ESTIMATOR, UNITS, gate, promises
 
 NORMAL, ORDER, OMIT = Consistent(), Invariant("order"), Missing("omit")
-HALF = Breakdown(0.45)  # for a "50% breakdown point"
+HALF = Breakdown(0.45)  # both fit about half of the rows, for "a high breakdown point"
 # Subsampling needs several rows for each column, and is slow on many.
 _FEW = {"degenerate": False, "max_dim": 3, "min_rows": 20, "max_rows": 60}
 
@@ -26,13 +26,14 @@ def median(X):
 
 
 # "With 50% breakdown point and 95% asymptotic efficiency for normal errors."
-lmrob = promises(_r("lmrob"), "regression", HALF, **_FEW)
+lmrob = promises(_r("lmrob"), "regression", S_ESTIMATOR, **_FEW)
 lmrob__normal = promises(_r("lmrob"), "regression", Efficient(0.95), **_FEW | {"max_rows": None})
-lmrob_S = promises(_design("lmrob.S"), "regression", HALF, **_FEW)
+lmrob_S = promises(_design("lmrob.S"), "regression", S_ESTIMATOR, **_FEW)
 lmrob_lar = promises(_design("lmrob.lar"), "regression", UNITS, **_FEW)
 ltsReg = promises(_r("ltsReg"), "regression", HALF, **_FEW)
 
 covMcd = promises(_r("covMcd"), "covariance", HALF, **_FEW)
+covMcd__to_1e5 = promises(_r("covMcd"), "covariance", HALF, max_outlier=1e5, **_FEW)
 covMcd__normal = promises(_r("covMcd"), "covariance", NORMAL, **_FEW | {"max_rows": None})
 _ogk = _r("function(X) covOGK(X, sigmamu = scaleTau2)")
 covOGK = promises(_ogk, "covariance", ROBUST, UNITS, min_dim=2, **_FEW)

@@ -36,6 +36,9 @@ TheilSenRegressor = promises(
 _mcd, _FEW = covariance.MinCovDet(), {"min_dim": 2, "max_dim": 3, "min_rows": 12, "max_rows": 60}
 MinCovDet = promises(_mcd, "covariance", ROBUST, Equivariant("affine"), **_FEW)
 MinCovDet__one_column = promises(_mcd, "covariance", ROBUST, Consistent(), max_dim=1)
+MinCovDet__five_rows = promises(
+    _mcd, "covariance", Breakdown(0.2), max_dim=1, min_rows=5, max_rows=5
+)
 EllipticEnvelope = promises(covariance.EllipticEnvelope(), "scores", ROBUST, **_FEW)
 
 # unit_variance=True gives "normally distributed features a variance of 1". NaN is "disregarded".

@@ -7,9 +7,9 @@ from statsmodels.robust import covariance, norms, resistant_linear_model, robust
 
 from robustcheck import Breakdown, Consistent, Efficient, Equivariant, Invariant
 
-from . import ROBUST, UNITS, gate, promises
+from . import ROBUST, S_ESTIMATOR, UNITS, gate, promises
 
-NORMAL, HALF = Consistent(), Breakdown(0.45)  # HALF is for a "breakdown_point" of 0.5
+NORMAL = Consistent()
 # These iterate from a median deviation, or invert a scatter, and promise nothing where that is 0.
 _SPREAD = {"degenerate": False}
 _FEW = {"degenerate": False, "min_dim": 2, "max_dim": 3, "min_rows": 20, "max_rows": 60}
@@ -17,7 +17,8 @@ _FEW = {"degenerate": False, "min_dim": 2, "max_dim": 3, "min_rows": 20, "max_ro
 estimate_location = promises(
     lambda x: norms.estimate_location(x, scale.mad(x)), "mean", ROBUST, UNITS, **_SPREAD
 )
-Huber = promises(scale.Huber(), "scale", ROBUST, UNITS, NORMAL, **_SPREAD)
+Huber = promises(scale.Huber(), "scale", NORMAL, **_SPREAD)
+Huber__patient = promises(scale.Huber(maxiter=10_000), "scale", ROBUST, UNITS, **_SPREAD)
 
 mad = promises(scale.mad, "scale", UNITS, NORMAL)
 iqr = promises(scale.iqr, "scale", UNITS, NORMAL)
@@ -44,15 +45,15 @@ MScale = promises(_m_scale, "scale", UNITS, NORMAL, **_SPREAD)
 _rlm, _LABELS = robust_linear_model.RLM, Breakdown(0.1, where="y")
 RLM = promises(_rlm, "regression", _LABELS, leverage=False)
 _patient = partial(_rlm, conv="coefs", maxiter=1000)
-RLM__converged = promises(_patient, "regression", _LABELS, leverage=False)
+RLM__converged = promises(_patient, "regression", _LABELS, leverage=False, **_SPREAD)
 
 
 def _s_regression(X, y):
     return resistant_linear_model.RLMDetS(y, np.insert(X, 0, 1, axis=1)).fit(len(X) // 2 + 1)
 
 
-RLMDetS = promises(_s_regression, "regression", HALF, **_FEW)
-RLMDetSMM = promises(resistant_linear_model.RLMDetSMM, "regression", HALF, **_FEW)
+RLMDetS = promises(_s_regression, "regression", S_ESTIMATOR, **_FEW)
+RLMDetSMM = promises(resistant_linear_model.RLMDetSMM, "regression", S_ESTIMATOR, **_FEW)
 
 
 def _gk(X):
@@ -76,7 +77,7 @@ cov_tyler_regularized = promises(
 )
 CovM = promises(lambda X: covariance.CovM(X).fit(), "covariance", UNITS, **_FEW)
 CovDetMCD = promises(_mcd, "covariance", ROBUST, **_FEW)
-CovDetS = promises(lambda X: covariance.CovDetS(X).fit(), "covariance", HALF, **_FEW)
-CovDetMM = promises(lambda X: covariance.CovDetMM(X).fit(), "covariance", HALF, **_FEW)
+CovDetS = promises(lambda X: covariance.CovDetS(X).fit(), "covariance", S_ESTIMATOR, **_FEW)
+CovDetMM = promises(lambda X: covariance.CovDetMM(X).fit(), "covariance", S_ESTIMATOR, **_FEW)
 
 test_gate = gate(globals())

@@ -163,6 +163,8 @@ class Adapted:
                 return None
             if size and answers[-1].size != size(rows, dim):
                 return None
+            if size and manner is along_axis and answers[-1].ndim > 1:  # one row of quantiles
+                return None
         return answers
 
 

@@ -44,6 +44,7 @@ def answer(fit, task, table=X):
         ("mean", np.median, np.median(X, axis=0)),
         ("mean", lambda x: sorted(x)[20], np.sort(X, axis=0)[20]),
         ("mean", Huber(), Huber()(X)[0]),
+        ("mean", functools.partial(np.quantile, q=[0.5]), np.median(X, axis=0)),
         ("mean", cov_ogk, cov_ogk(X).mean),
         ("scale", lambda X: CovM(X).fit(), np.diag(CovM(X).fit().cov) ** 0.5),
         ("scale", Huber(), Huber()(X)[1]),
