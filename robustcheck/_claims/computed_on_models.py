@@ -29,6 +29,7 @@ from robustcheck._claims.model_questions import (
     tie_width,
 )
 from robustcheck._classifiers.models import Network
+from robustcheck._classifiers.radius import attacked_share
 from robustcheck._classifiers.specimens import Stack, stack
 from robustcheck._measures.arithmetic import Array, Bracket, Lift, Number, dual, norms
 from robustcheck._measures.sample import Sample
@@ -85,7 +86,7 @@ def _leeway(case: Case, context: Context) -> float:
 def _loss(case: Case, context: Context, radius: float) -> Bracket:
     """Return the shares of the rows that were attacked within `radius`, and not proved safe."""
     found = radii_of(case, context.subject.precision, radius := max(radius, 0))
-    return Bracket(float(np.mean(found.upper <= radius)), float(np.mean(found.lower <= radius)))
+    return attacked_share(found, case.sample, case.ball(radius))
 
 
 def judge_loss(case: Case, answers: Sequence[float], context: Context) -> Comparison:

@@ -29,6 +29,7 @@ from robustcheck._classifiers.specimens import (
     stack,
     tupled,
 )
+from robustcheck._classifiers.trees import TIE
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.sample import Sample, finite_array, labels, take
 from robustcheck._subjects.program.program import Program
@@ -45,7 +46,6 @@ MODELS = {
 EVERYWHERE = (-math.inf, math.inf)
 MOST_CLASSES = 32
 _COLUMNS = ((1, 2, 2, 2, 3), (2, 3, 4), (2, 5, 12))  # for each size of model
-_TREES_TIE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def leads(form: Network | Trees, X: Array, y: Array) -> Array:
 
 def tie_width(form: Network | Trees, X: Array) -> Array | float:
     """Return the lead below which rounding, or a rule for ties, may pick the label."""
-    return form.rounding(X) if isinstance(form, Network) else _TREES_TIE
+    return form.rounding(X) if isinstance(form, Network) else TIE
 
 
 def beaten(form: Network | Trees, X: Array, y: Array) -> Array:

@@ -116,7 +116,9 @@ def robust_loss(
     replaced = float(ball.fraction) if isinstance(require_ball("ball", ball), TV) else 0.0  # type: ignore[union-attr]
     moves = ball if isinstance(ball, WInf) else WInf(0)
     attack_norm("ball", moves.norm)
-    ends = loss_bracket(read, sample, moves, box=_checked_box(box, sample.X))
+    box = _checked_box(box, sample.X)
+    found = radii(read, sample.X, labels(sample), norm=moves.norm, box=box, radius=moves.radius)
+    ends = attacked_share(found, sample, moves)
     lower, upper = (min(1.0, end + replaced) for end in (ends.lower, ends.upper))
     if lower < upper:
         warnings.warn(
@@ -127,14 +129,8 @@ def robust_loss(
     return Loss(upper, lower)
 
 
-def loss_bracket(model: Any, sample: Sample, ball: WInf, *, box: Any = None) -> Bracket:
-    """Return the share of the weight that was attacked within `ball`, and that not proved safe."""
-    found = radii(model, sample.X, labels(sample), norm=ball.norm, box=box, radius=ball.radius)
-    return attacked_share(found, sample, ball)
-
-
 def attacked_share(found: Radii, sample: Sample, ball: WInf) -> Bracket:
-    """Return `loss_bracket` from the rows' radii."""
+    """Return the share of the weight that was attacked within `ball`, and that not proved safe."""
     attacked = found.upper <= ball.radius
     unproved = attacked | ((found.lower <= ball.radius) & (ball.radius > 0))
     weights = masses(sample) / masses(sample).max()

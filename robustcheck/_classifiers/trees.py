@@ -25,7 +25,7 @@ MOST_PROGRAMS = 24
 MOST_NODES = 500  # over all the programs
 MOST_HALVING = 2**30  # 60,000 boxes of 100 trees in 10 columns, and 10,000 in 30
 _MOST_STEPS = 64  # of one climb
-_TIE = 1e-5  # sums this close, relative to the largest leaf, are left to `predict`
+TIE = 1e-5  # sums this close, relative to the largest leaf, are left to `predict`
 
 
 def tree_search(model: Trees) -> Callable[[Query], None]:
@@ -97,7 +97,10 @@ class _Row:
 
     def try_cells(self, near: Leaves, cells: Array) -> bool:
         """Offer the point if it has another label, adding the trees in order as `predict` does."""
-        total = np.cumsum(near.value[near.misses(cells)[1] == 0], axis=0)[-1]
+        values = near.value[near.misses(cells)[1] == 0]
+        if len(values) < len(self.model.trees):  # in norms 1 and 2 it may lie outside the ball
+            values = self.leaves.value[self.leaves.misses(cells)[1] == 0]
+        total = np.cumsum(values, axis=0)[-1]
         if wrong := bool(np.argmax(total / self.model.divisor) != self.query.label):
             self.query.offer(self.spot[cells][None])
         return wrong
@@ -120,7 +123,7 @@ class _Duel:
             best = np.maximum.reduceat(
                 np.where(row.away <= self.radii[middle], gains, -np.inf), starts
             )
-            low, high = (low, middle) if best.sum() >= -_TIE else (middle + 1, high)
+            low, high = (low, middle) if best.sum() >= -TIE else (middle + 1, high)
         self.lower = self.radius_at(low)
 
     def radius_at(self, index: int) -> float:
@@ -171,7 +174,7 @@ class _Duel:
         toll = 1e-9 * row.cost[allowed] / (radius or 1)  # of equal cells, take the nearest
         for _ in range(_MOST_STEPS):
             missed, misses = near.misses(cells)
-            if gains[misses == 0].sum() >= -_TIE and row.try_cells(near, cells):
+            if gains[misses == 0].sum() >= -TIE and row.try_cells(near, cells):
                 if self.query.norm != math.inf:
                     self.retreat(near, cells)
                 return True
@@ -241,7 +244,7 @@ class _Duel:
         """Return whether halving settled the ball of that `index`, in norm inf."""
         near = self.row.within(radius := self.radii[index])
         loses_ties = self.rival > self.query.label and not self.rounds(near).any()
-        floor = _TIE if loses_ties else -_TIE
+        floor = TIE if loses_ties else -TIE
         chosen, self.halving = meeting_leaves(near, self.gains(near), floor, self.halving)
         if chosen is not None:
             return self.try_leaves(near, radius, chosen) is None
@@ -259,7 +262,7 @@ class _Duel:
         excused = program.variables(1, 0, 1)
         if self.rival > query.label:
             program.require(1, (0, excused, 1), (0, chosen[self.rounds(near)], -1), high=0)
-        program.require(1, (0, chosen, gains), (0, excused, 2 * _TIE), low=_TIE)
+        program.require(1, (0, chosen, gains), (0, excused, 2 * TIE), low=TIE)
         for cells in refuted:
             holding = chosen[near.misses(cells)[1] == 0]
             program.require(1, (0, holding, 1), high=len(row.model.trees) - 1)

@@ -16,6 +16,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import robustcheck as rc
 from robustcheck._classifiers import trees
+from robustcheck._classifiers.building import as_ensemble
+from robustcheck._classifiers.query import Query
+from robustcheck._classifiers.reading import read_classifier
 from tests.classifiers import enumeration
 
 SETTINGS = list(itertools.product([math.inf, 2, 1], [None, (-1.0, 1.0)]))
@@ -71,6 +74,18 @@ def test_trees_are_exact(kind, seed):
 
     found = assert_agrees(model, model.predict, rng.uniform(-1, 1, (3, 2)), norm, box, truth, 1e-6)
     np.testing.assert_allclose(found.lower, found.upper, rtol=0 if norm == math.inf else 1e-12)
+
+
+@pytest.mark.parametrize("norm", [1, 2])
+def test_a_climb_may_leave_the_ball_by_a_corner(norm):
+    # The far corner is the rival's only leaf, and the other leaves lie nearer.
+    tree = (0, 1.0, (1, 1.0, (1.0, 0.0), (0.75, 0.25)), (1, 1.0, (0.875, 0.125), (0.0, 1.0)))
+    model = as_ensemble("RandomForestClassifier", 2, (1, 1), 1, (tree, tree))
+    grid, leaves = trees.as_boxes(form := read_classifier(model).form)
+    query = Query(np.zeros(2), 0, norm, np.full(2, -np.inf), np.full(2, np.inf))
+    row = trees._Row.of(form, grid, leaves, query)
+    assert row.try_cells(row.within(1.1), grid.cells_of(np.full(2, 2.0)))
+    assert query.upper == pytest.approx(2 ** (1 / norm))
 
 
 @pytest.mark.parametrize("seed", SEEDS[:: len(SETTINGS)])
