@@ -1,4 +1,4 @@
-"""Print the six ratios by which the gate's speed is judged: `python -m benchmarks.overhead`.
+"""Print the ratios by which the gate's speed is judged: `python -m benchmarks.overhead`.
 
 Commands run in new processes and an empty folder. Their CPU time includes every worker. That of
 their own fits is the time inside the estimator, for each fit that was judged.
@@ -38,8 +38,8 @@ def timed(*words, allowed=(0,)):
     return wall, cpu, done.stdout.rstrip().rpartition("\n")[2]
 
 
-def counting_fits():
-    """Run the command in the arguments, and then print the CPU seconds of its fits."""
+def count_fits():
+    """Return a list, which from now on gets the CPU seconds of each fit."""
     from robustcheck._engine.worker.isolation import Isolation
 
     seconds, run = [], Isolation.run
@@ -50,6 +50,12 @@ def counting_fits():
         return outcome
 
     Isolation.run = counted
+    return seconds
+
+
+def counting_fits():
+    """Run the command in the arguments, and then print the CPU seconds of its fits."""
+    seconds = count_fits()
     del sys.argv[0]
     try:
         runpy.run_module(sys.argv[0], run_name="__main__")
@@ -61,6 +67,31 @@ def over_its_fits(command, allowed=(0,)):
     code = "from benchmarks.overhead import counting_fits; counting_fits()"
     _, cpu, fits = timed("-c", code, *command.split(), allowed=allowed)
     return cpu / float(fits)
+
+
+def wide_audit(columns):
+    """Audit the median of 25 wide rows. Print its time over that of its fits, and its GB."""
+    import resource
+
+    import numpy as np
+
+    import robustcheck as rc
+
+    shape = rc.Domain(min_rows=25, max_rows=25, min_dim=columns)
+    claims, seconds = [rc.Breakdown(0.25)], count_fits()
+    median = rc.Subject(lambda X: np.median(X, axis=0), task="mean", claims=claims, domain=shape)
+    start = time.perf_counter()
+    assert rc.audit(median).ok
+    peaks = [
+        resource.getrusage(who).ru_maxrss
+        for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    ]
+    print((time.perf_counter() - start) / sum(seconds), sum(peaks) * 1024 / 1e9)
+
+
+def wide(columns):
+    last = timed("-c", f"from benchmarks.overhead import wide_audit; wide_audit({columns})")[2]
+    return [float(word) for word in last.split()]
 
 
 def median_audit():
@@ -111,6 +142,18 @@ def rows():
             "the release",
             0.25,
             speed_distances.moved_copy_ratio,
+        ),
+        "wide": (
+            "Audit of the median's `Breakdown`, 25 x 100,000, wall time",
+            "its own fits",
+            3,
+            lambda: wide(100_000)[0],
+        ),
+        "widest": (
+            "The same at 25 x 1,000,000, peak memory of the gate and its worker",
+            "1 GB",
+            4,
+            lambda: wide(1_000_000)[1],
         ),
     }
 

@@ -10,7 +10,7 @@ from robustcheck._attacks.attack import Attack
 from robustcheck._losses.labels import Labels, measured_columns
 from robustcheck._measures.arithmetic import Array, norms
 from robustcheck._measures.coupling import paired
-from robustcheck._measures.sample import Sample, points, with_points
+from robustcheck._measures.sample import Sample, points, with_rows
 
 _POWER_STEPS = 16
 _STRIDES = range(2, 13)
@@ -61,10 +61,10 @@ class Scene:
 
     def corrupted(self, rows: Array) -> Sample:
         """Return the sample with `rows` in the victims' places. Their class labels are flipped."""
-        table, width = points(self.clean).copy(), self.table.shape[1]
-        table[self.victims, :width] = rows
-        table[self.victims, width:] *= -1
-        return with_points(self.clean, table)
+        table, width = points(self.clean)[self.victims], self.table.shape[1]
+        table[:, :width] = rows
+        table[:, width:] *= -1
+        return with_rows(self.clean, self.victims, table)
 
 
 def outlier_scene(
@@ -80,8 +80,9 @@ def outlier_scene(
     """Choose a direction and `count` victims. `unit` is the spread of the clean rows."""
     table = measured_columns(clean, labels)
     centre = table.mean(axis=0)
-    direction = _direction((table - centre) / unit, clean.dim, rng)
-    victims = _victims(attack, (table - centre) @ direction, count, rng)
+    centred = table - centre
+    direction = _direction(centred, unit, clean.dim, rng)
+    victims = _victims(attack, centred @ direction, count, rng)
     return Scene(clean, table, centre, unit, direction, distance, victims, rng)
 
 
@@ -114,10 +115,9 @@ def widest_axis(centred: Array) -> Array:
     return axis
 
 
-def _direction(centred: Array, dim: int, rng: np.random.Generator) -> Array:
+def _direction(centred: Array, spread: float, dim: int, rng: np.random.Generator) -> Array:
     """Choose the diagonal, along which small errors in each column add up, or the widest axis."""
-    features = centred[:, :dim]
-    direction = np.ones(dim) if rng.random() < 0.75 else widest_axis(features)
+    direction = np.ones(dim) if rng.random() < 0.75 else widest_axis(centred[:, :dim] / spread)
     direction = np.append(direction, rng.choice([-1.0, 1.0], centred.shape[1] - dim))
     unit: Array = rng.choice([-1, 1]) * direction / norms(direction, 2)
     return unit

@@ -29,9 +29,10 @@ def degenerate_space(setting: Setting, *, fits: int) -> Space:
                 min(domain.min_rows - spare + recipe.variant % 2, domain.max_dim or 64),
             )
             rows = dim + spare
-        else:
+        elif dim * dim <= 10**6:  # or every table has too few rows anyway
             rows = max(rows, min(dim + 3, domain.max_rows or dim + 3))
-        if rows * dim > 10**6 or (task.labels == "class" and rows > max(14, domain.min_rows)):
+        too_large = rows * dim > max(10**6, domain.min_rows * domain.min_dim)
+        if too_large or (task.labels == "class" and rows > max(14, domain.min_rows)):
             return []
         sample = clean_sample(plain, setting, (rows, dim))
         X, y = sample.X.copy(), sample.y

@@ -219,7 +219,8 @@ def draw_clean(
         X = snapped((X - X.mean(axis=0)) / deviations + rng.uniform(-1, 1, X.shape[1]))
     if noisy:
         X = untied(X)
-    table = (X + np.clip(offset, -largest_offset, largest_offset)) * scale
+    plain = (scale, offset) == (1, 0)
+    table = X if plain else (X + np.clip(offset, -largest_offset, largest_offset)) * scale
     if task.labels == "real":
         return Sample(table[:, :-1], table[:, -1])
     return Sample(table, task.draw_labels(X, rng, noisy=noisy) if task.draw_labels else None)

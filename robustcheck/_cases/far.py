@@ -12,7 +12,7 @@ import numpy as np
 from robustcheck._cases.case import Case
 from robustcheck._cases.memo import remembered
 from robustcheck._measures.arithmetic import Array
-from robustcheck._measures.sample import medians, points, with_points
+from robustcheck._measures.sample import digest, known_of, medians, points, with_rows
 from robustcheck._subjects.domain import Domain, at_any_scale, contains, far_end
 from robustcheck._tasks.base import unit_of
 
@@ -20,28 +20,37 @@ _AMONG = 100  # spreads
 _SQUARABLE = 2.0**400
 
 
-def _gaps(case: Case) -> tuple[Array, Array]:
-    """Return the centre, and each moving cell's offset from it in spreads. The others have 0."""
-    clean, table = points(case.clean), points(case.sample)
-    moving = table != clean
+def _gaps(case: Case) -> Array:
+    """Return the replaced rows' offsets from the centre, in spreads. Cells that stay have 0."""
+    rows = list(case.replaced)
+    table = points(case.sample)[rows]
+    moving = table != points(case.clean)[rows]
     if case.task.labels == "real":
         moving[:, :-1] = False
-    centre = medians(case.clean)
-    gaps = np.where(moving, table - centre, 0) / unit_of(case.clean, case.task)
+    gaps: Array = np.where(moving, table - medians(case.clean), 0) / unit_of(case.clean, case.task)
     gaps[np.abs(gaps).max(axis=1) <= _AMONG] = 0
-    return centre, gaps
+    return gaps
 
 
-def _placed(case: Case, centre: Array, gaps: Array) -> Case:
-    moved = centre + gaps * unit_of(case.clean, case.task)
-    table = np.where(gaps != 0, moved, points(case.sample))
-    return replace(case, sample=with_points(case.sample, table))
+def _distances(case: Case) -> Array:
+    """Return how many spreads out each replaced row lies, or 0 if it is among the rest."""
+    known = known_of(case.sample)
+    key = "distances", digest(case.clean), case.replaced, case.task.labels
+    if key not in known:
+        known[key] = np.abs(_gaps(case)).max(axis=1)
+    distances: Array = known[key]
+    return distances
 
 
-@remembered
+def _placed(case: Case, gaps: Array) -> Case:
+    rows, moved = list(case.replaced), medians(case.clean) + gaps * unit_of(case.clean, case.task)
+    table = np.where(gaps != 0, moved, points(case.sample)[rows])
+    return replace(case, sample=with_rows(case.sample, rows, table))
+
+
 def distance_of(case: Case) -> float:
     """Return how many spreads out the furthest outlier lies, or 0 if all are among the rest."""
-    return float(np.abs(_gaps(case)[1]).max())
+    return float(_distances(case).max(initial=0))
 
 
 def rung(distance: float) -> float:
@@ -52,13 +61,12 @@ def rung(distance: float) -> float:
 @remembered
 def nearer(case: Case) -> Case:
     """Return the case one rung down."""
-    centre, gaps = _gaps(case)
-    return _placed(case, centre, gaps / rung(float(np.abs(gaps).max())))
+    return _placed(case, _gaps(case) / rung(distance_of(case)))
 
 
 def far_and_apart(case: Case, limit: float) -> bool:
     """Return whether all outliers lie beyond `limit`, at unequal distances within 1,000 times."""
-    distances = np.sort(np.abs(_gaps(case)[1][list(case.replaced)]).max(axis=1))
+    distances = np.sort(_distances(case))
     if distances[0] <= max(limit, distances[-1] / 250):  # the furthest may be at a quarter
         return False
     return bool((np.diff(distances) > 1e-6 * distances[1:]).all())
@@ -66,13 +74,13 @@ def far_and_apart(case: Case, limit: float) -> bool:
 
 def staggered(case: Case) -> Case:
     """Return the case with its far outliers at unequal distances, if they were not."""
-    centre, gaps = _gaps(case)
+    gaps = _gaps(case)
     far = gaps.any(axis=1)
     if not far.any() or far_and_apart(case, 0):
         return case
     distances = np.abs(gaps[far]).max(axis=1)
     gaps[far] *= (distances.max() * np.linspace(1, 0.5, len(distances)) / distances)[:, None]
-    return _placed(case, centre, gaps)
+    return _placed(case, gaps)
 
 
 def ends(domain: Domain, precision: str, unit: float) -> list[float]:
@@ -87,21 +95,26 @@ def followed(case: Case, domain: Domain, precision: str) -> Case:
 
     A bounded fit has levelled off for each of them, there and one rung down.
     """
-    centre, gaps = _gaps(case)
-    if not gaps.any():  # the others may have prepared the ground for one that goes far
-        row, moving = case.replaced[-1], slice(-1 if case.task.labels == "real" else None, None)
-        gaps[row, moving] = np.copysign(2 * _AMONG, points(case.sample)[row] - centre)[moving]
-    far = gaps.any(axis=1)
-    distances = np.abs(gaps[far]).max(axis=1)
+    distances = _distances(case)
+    # If none is far, the others may have prepared the ground for one that goes far.
+    far = distances > 0
+    far[-1] |= not far.any()
+    prepared = not distances.any()
+    distances = np.array([2.0 * _AMONG]) if prepared else distances[far]
     options = ends(domain, precision, unit_of(case.clean, case.task))
     end = next((each for each in options if distances.max() <= each), options[-1])
     if end / 4 <= distances.max() <= end and distances.min() >= end ** (5 / 6) / 2:
         return case
+    gaps = _gaps(case)
+    if prepared:
+        moving = slice(-1 if case.task.labels == "real" else None, None)
+        sides = points(case.sample)[case.replaced[-1]] - medians(case.clean)
+        gaps[-1, moving] = np.copysign(2 * _AMONG, sides)[moving]
     below, room = np.log(distances / distances.max()), math.log(end) / 6
     # A ladder keeps its steps, and anything else its shape.
     below = below * room / -below.min() if np.median(below) < -room else below.clip(-room)
     gaps[far] = gaps[far] / distances[:, None] * (0.96 * end * np.exp(below))[:, None]
-    return _placed(case, centre, gaps)
+    return _placed(case, gaps)
 
 
 def holding(case: Case) -> Domain:

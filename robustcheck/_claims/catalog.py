@@ -6,6 +6,7 @@ from robustcheck._arguments import InvalidArgument
 from robustcheck._cases.case import Case
 from robustcheck._claims.check import Check, Context, why_unasked
 from robustcheck._subjects.claim import CHECKS, Claim, StoredFunction
+from robustcheck._subjects.domain import is_vast
 from robustcheck._subjects.subject import Subject
 
 # Reports keep this order, and checks that are not listed stand at the dots.
@@ -30,7 +31,8 @@ def plan(subject: Subject) -> list[tuple[Check, Context]]:
     checks = all_checks()
     jobs: list[tuple[Check, Claim | None]]
     jobs = [(check, claim) for claim in subject.claims for check in claim.checks(subject)]
-    jobs += [(c, None) for c in checks if not c.claims and c._applies(subject, None)]
+    unclaimed = [c for c in checks if c._kind == "contract" or not is_vast(subject.domain)]
+    jobs += [(c, None) for c in unclaimed if not c.claims and c._applies(subject, None)]
     places = {check.id: place for place, check in enumerate(checks)}
     jobs.sort(key=lambda job: places[job[0].id])
     return [(check, Context(subject, claim)) for check, claim in jobs]

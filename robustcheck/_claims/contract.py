@@ -1,5 +1,6 @@
 """The contract, which every subject is held to."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from robustcheck._cases.case import Case
@@ -7,6 +8,7 @@ from robustcheck._cases.degenerate import degenerate_space
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._claims import robust_erm
 from robustcheck._claims.check import Check, Context, own_check
+from robustcheck._subjects.domain import VAST_CELLS, is_vast
 from robustcheck._subjects.subject import calling_claim
 
 
@@ -28,10 +30,21 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
     # The claim fits these cases too, so they cost nothing more.
     shorter = [replace(space, fits=space.fits // 3) for space in claimed]
     spaces = [*robust_erm.spaces(context, setting, fits=120), *shorter]
+    if claimed and is_vast(setting.domain):
+        # These are too large to keep for the claim, which fails on a broken contract anyway.
+        spaces = [replace(claimed[0], fits=4)]
     if setting.domain.degenerate and setting.data is None:
         # Even the quick profile meets each kind twice.
         spaces.append(degenerate_space(setting, fits=64))
     return spaces
+
+
+def _not_tried(context: Context) -> Iterator[str]:
+    if is_vast(context.subject.domain) and not calling_claim(context.subject):
+        yield (
+            f"not tried: the measurements and theorems, which take too long on over "
+            f"{VAST_CELLS:,} cells"
+        )
 
 
 def _premise(case: Case, context: Context) -> bool:
@@ -54,5 +67,6 @@ CHECKED = (
         _failure="The estimator is broken on data within its domain.",
         _spaces=_spaces,
         _premise=_premise,
+        _not_tried=_not_tried,
     ),
 )

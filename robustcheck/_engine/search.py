@@ -277,9 +277,10 @@ def _spaces(
 
 
 def _budget(space: Space, effort: float, fewest_columns: int) -> int:
-    """Return the fits for a space. Very wide cases are fewer, but every attack has its turn."""
+    """Return the fits for a space. Very wide cases are fewer, but each kind has its turn."""
     usual = math.ceil(space.fits * effort)
-    return min(usual, max(usual * USUAL_COLUMNS // fewest_columns, 4 * len(space.attacks)))
+    turns = max(4 * len(space.attacks), len(space.families))
+    return min(usual, max(usual * USUAL_COLUMNS // fewest_columns, turns))
 
 
 def _small_spaces(

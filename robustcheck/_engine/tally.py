@@ -141,6 +141,8 @@ class Tally:
                 for name, default in self._overridden().items()
             ]
             notes += self._limits()
+        if check._kind == "contract" and example is None:
+            notes += check._not_tried(self.examiner.context)
         if self.examiner.worker.stateful and check._kind == "contract":
             notes.append("it keeps state from fit to fit, so each fit had a fresh process")
         if check._kind == "claim" and example and example.observed is None and counts[Status.HELD]:

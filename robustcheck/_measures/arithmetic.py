@@ -6,6 +6,7 @@ that NumPy defines on both float arrays and arrays of mpmath numbers.
 
 import functools
 import math
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -20,6 +21,8 @@ Lift: TypeAlias = Callable[[Any], Any]
 
 # A product of two float64 values spans at most 4,196 bits, so sums of products are exact.
 _BITS = 4400
+_LARGE = 2**17  # cells
+_spreads: dict[int, float] = {}
 GRID = 2.0**-16
 
 
@@ -103,8 +106,23 @@ def rms(values: Array) -> Number:
 
 def spread(table: Array) -> float:
     """Return the root-mean-square standard deviation of the columns."""
-    shifted = table - table[0]  # makes the spread of identical rows exactly 0
-    return float(norms((shifted - shifted.mean(axis=0)).ravel(), 2) / np.sqrt(table.size))
+    if table.size < _LARGE or table.flags.writeable:
+        return _spread(table)
+    # A sample's table never changes, and each of its cases asks several times.
+    if id(table) not in _spreads:
+        _spreads[id(table)] = _spread(table)
+        weakref.finalize(table, _spreads.pop, id(table))
+    return _spreads[id(table)]
+
+
+def _spread(table: Array) -> float:
+    centred = table - table[0]  # makes the spread of identical rows exactly 0
+    centred = centred.astype(np.result_type(centred, 1.0), copy=False)
+    centred -= centred.mean(axis=0)
+    centred = centred.ravel()
+    if table.size >= _LARGE and 1e-200 < (squares := np.vdot(centred, centred)) < np.inf:
+        return math.sqrt(squares / table.size)
+    return float(norms(centred, 2) / np.sqrt(table.size))
 
 
 def scale_of(table: Array) -> float:
@@ -114,4 +132,7 @@ def scale_of(table: Array) -> float:
 
 def snapped(values: Array) -> Array:
     """Round to a binary grid on which moves, offsets and power-of-two scales round nothing."""
-    return np.round(values / GRID) * GRID + 0.0  # adding 0.0 turns -0.0 into 0.0
+    steps: Array = np.rint(values * (1 / GRID))
+    steps *= GRID
+    steps += 0.0  # turns -0.0 into 0.0
+    return steps

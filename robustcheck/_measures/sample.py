@@ -1,6 +1,5 @@
 """A finite weighted sample."""
 
-import hashlib
 import math
 import reprlib
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import xxhash
 from numpy.typing import ArrayLike
 
 from robustcheck._arguments import InvalidArgument, rational
@@ -123,7 +123,7 @@ class Sample:
 
     @cached_property
     def _digest(self) -> bytes:
-        state = hashlib.blake2b(repr((self.X.shape, self.y is None)).encode(), digest_size=16)
+        state = xxhash.xxh3_128(repr((self.X.shape, self.y is None)).encode())
         for array in (self.X, self.y, self._masses):
             state.update(b"" if array is None else array.data)
         return state.digest()
@@ -189,12 +189,18 @@ def points(sample: Sample) -> Array:
     return sample.X if sample.y is None else np.column_stack([sample.X, sample.y])
 
 
+def known_of(sample: Sample) -> dict[object, Any]:
+    """Return the place for small results about a sample, which never changes."""
+    known: dict[object, Any] = vars(sample).setdefault("_known", {})
+    return known
+
+
 def once_per_sample(function: _F) -> _F:
-    """Keep the small results of `function(sample, *rest)` with the sample, which never changes."""
+    """Keep the small results of `function(sample, *rest)` with the sample."""
 
     @wraps(function)
     def wrapper(sample: Sample, *rest: Any) -> Any:
-        known, key = vars(sample).setdefault("_known", {}), (function.__qualname__, *rest)
+        known, key = known_of(sample), (function.__qualname__, *rest)
         if key not in known:
             known[key] = function(sample, *rest)
         return known[key]
@@ -205,7 +211,11 @@ def once_per_sample(function: _F) -> _F:
 @once_per_sample
 def medians(sample: Sample) -> Array:
     """Return the median of each column of the points, whatever the weights."""
-    middle: Array = np.median(points(sample), axis=0)
+    ordered, rows = (
+        np.sort(points(sample), axis=0),
+        sample.rows,
+    )  # faster than np.median's selection
+    middle: Array = ordered[(rows - 1) // 2 : rows // 2 + 1].mean(axis=0)
     middle.flags.writeable = False
     return middle
 
@@ -215,6 +225,16 @@ def with_points(sample: Sample, table: Array) -> Sample:
     if sample.y is None:
         return Sample(table, weights=masses(sample))
     return Sample(table[:, :-1], table[:, -1], weights=masses(sample))
+
+
+def with_rows(sample: Sample, rows: Any, values: Array) -> Sample:
+    """Return `sample` with `values` as the points of these `rows`. Only they are checked."""
+    table = points(sample).copy()
+    table[rows] = values
+    if sample.y is not None or not np.isfinite(values).all():
+        return with_points(sample, table)
+    table.flags.writeable = False
+    return with_any_points(sample, table)
 
 
 def with_any_points(sample: Sample, table: Array) -> Sample:

@@ -17,6 +17,7 @@ ORDINARY_OFFSET = 1e4
 ORDINARY_DISTANCE = 1e12
 # Least absolute deviations withstands k replaced labels while k hat diagonals sum to under a half.
 _LEVERAGE = 0.45
+VAST_CELLS = 2**17
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +115,11 @@ def contains(domain: Domain, clean: Sample, given: Sample, task: Task, replaced:
     return domain.degenerate or not (is_degenerate(clean, task) or is_degenerate(given, task))
 
 
+def is_vast(domain: Domain) -> bool:
+    """Return whether its tables are so large that only what is claimed is worth a fit."""
+    return domain.min_rows * domain.min_dim > VAST_CELLS
+
+
 def within_columns(domain: Domain, dim: int) -> bool:
     """Return whether the domain has tables of `dim` columns."""
     return domain.min_dim <= dim <= (domain.max_dim or dim)
@@ -127,7 +133,8 @@ def _within_reach(domain: Domain, clean: Sample, given: Sample, task: Task) -> b
     ordinary = 1 / ORDINARY_SCALE <= unit <= ORDINARY_SCALE
     if not (domain.extreme or (ordinary and np.abs(centre).max() <= ORDINARY_OFFSET * unit)):
         return False
-    furthest = np.abs(measured_columns(given, task.labels) - centre).max()
+    other = measured_columns(given, task.labels)
+    furthest = np.maximum(other.max(axis=0) - centre, centre - other.min(axis=0)).max()
     return bool(furthest <= (domain.max_outlier or ORDINARY_DISTANCE) * unit)
 
 

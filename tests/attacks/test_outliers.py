@@ -8,7 +8,7 @@ import pytest
 import robustcheck as rc
 from robustcheck._attacks.attack import outlier_attacks
 from robustcheck._attacks.scene import positions, widest_axis
-from robustcheck._cases.attacking import with_outliers
+from robustcheck._cases.attacking import attacked, with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._measures.sample import points
 from robustcheck._tasks.base import TASKS
@@ -43,7 +43,7 @@ def test_no_attack_needs_memory_beyond_a_few_copies_of_a_wide_table():
         case = untouched(8, 4000, seed)
         tracemalloc.start()
         for attack in outlier_attacks("none"):
-            with_outliers(case, attack, 3, 100)
+            next(attacked(case, attack, 3, 100))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 20 * case.clean.X.nbytes

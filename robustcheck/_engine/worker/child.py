@@ -141,7 +141,8 @@ def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
     """Return the model in the answer to `data`, or raise InvalidArgument."""
     if answer is None:
         raise InvalidArgument("it is None.")
-    if all(isinstance(each, np.ndarray) for each in data):  # and no model that it was handed
+    # A function that is handed a model never gets a NaN.
+    if all(isinstance(each, np.ndarray) for each in data) and not all(map(_is_finite, data)):
         present = ~np.isnan(data[0]).all(axis=1)
         if not present.all() and getattr(answer, "shape", ())[:1] == (present.sum(),):
             data = tuple(array[present] for array in data)  # it answers for the rows that it kept
@@ -151,6 +152,10 @@ def read_model(job: Job, answer: Any, data: tuple[Array, ...]) -> Any:
         model = job.calling.read(for_torch.as_arrays(answer), data, job.reading)
     finite_array("it", flattened(model))  # whatever another package's task lets through
     return model
+
+
+def _is_finite(array: Array) -> bool:
+    return bool(np.isfinite(array).all())
 
 
 def _filled(array: Array) -> Array:

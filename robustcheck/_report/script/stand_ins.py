@@ -57,6 +57,11 @@ def norms(vectors: Any, order: float) -> Any:
     return np.linalg.norm(vectors, order, axis=-1)
 
 
+def spread(table: Any) -> Any:
+    shifted = table - table[0]
+    return norms((shifted - shifted.mean(axis=0)).ravel(), 2) / table.size**0.5
+
+
 def labels(sample: Any) -> Any:
     return sample.y
 
