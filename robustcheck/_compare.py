@@ -11,6 +11,8 @@ from robustcheck._subjects.subject import Subject
 from robustcheck._survey.design import FRACTIONS, REPEATS, Design
 from robustcheck._tasks.base import guess_task
 
+_WORDS = {"quick": 'profile="quick" or declare=False', "limit": "time_limit=SECONDS"}
+
 
 def compare(
     subjects: Iterable[Any] | Mapping[str, Any],
@@ -61,7 +63,9 @@ def compare(
     options = given_options(chosen[0], data, seed=seed, profile=profile, private=private)
     reports = []
     for subject in chosen:
-        reports.append(run(subject, options, time_limit=time_limit, survey=True, design=design))
+        reports.append(
+            run(subject, options, time_limit=time_limit, survey=True, words=_WORDS, design=design)
+        )
         if reports[-1].interrupted:
             raise KeyboardInterrupt
     return SideBySide(tuple(reports))

@@ -98,8 +98,8 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
 
 
-def advice(profile: str, *, quick: str, limit: str, spread: str) -> str:
+def advice(profile: str, *, quick: str, limit: str, spread: str = "") -> str:
     """List the ways to shorten a run, in the words of one front end."""
     ways = [f"use {quick}"] if profile != "quick" else []
-    ways += [f"set {limit}", f"use more cores with {spread}"]
+    ways += [f"set {limit}", *([f"use more cores with {spread}"] if spread else [])]
     return f"{', '.join(ways)}, or lower the Domain's max_rows"

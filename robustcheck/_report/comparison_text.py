@@ -93,7 +93,9 @@ def disagreement(joint: Joint) -> tuple[str, list[str], list[Row]]:
     words = member(TASKS[joint.surveys[0].task]._yardsticks.opinion).words
     sentence = f"They differ in the {words}" + (f" by over {own.gap:.3g}" if own.gap else "")
     sentence += f" on {len(rows):,} of {count(len(own.places), 'row')}."
-    sentence += f" These {MOST_DISPUTED} differ most." if len(rows) > MOST_DISPUTED else ""
+    sentence += (
+        f" Here are {MOST_DISPUTED}, the widest gaps first." if len(rows) > MOST_DISPUTED else ""
+    )
     return (
         sentence,
         [*kept({"observed": own.labels}), *names],

@@ -25,7 +25,7 @@ from robustcheck._survey.baselines import Fitting, error
 from robustcheck._survey.bias import Worst, worst_bias
 from robustcheck._survey.design import Design
 from robustcheck._survey.normal_law import normal_measurements
-from robustcheck._survey.own_fit import OwnTable
+from robustcheck._survey.own_fit import FEWEST_ROWS, OwnTable
 from robustcheck._survey.points import Measurement, Point, ratio_of_means, repeated
 from robustcheck._survey.results import Cell, Gap, Value
 from robustcheck._survey.samples import Samples
@@ -43,7 +43,8 @@ class Plan:
     def __init__(self, subject: Subject, options: Options, design: Design | None = None) -> None:
         self.subject, self.task, self.options = subject, task_of(subject), options
         self.samples = Samples(subject, options, design or Design())
-        self.own = None if self.samples.data is None else OwnTable(self.samples)
+        data = options.data
+        self.own = None if data is None or data.rows < FEWEST_ROWS else OwnTable(self.samples)
 
     def measurements(self, among: str = "linear") -> list[Measurement]:
         """Return the measurements for the task, the most useful first.

@@ -20,7 +20,8 @@ from robustcheck._survey.results import Cell, OwnFit
 from robustcheck._survey.samples import Samples, has_full_rank
 from robustcheck._tasks.base import member, plain_like
 
-_MOST_ROWS, _FOLDS, _RESAMPLES = 2000, 10, 400
+FEWEST_ROWS = 8
+_MOST_ROWS, _MOST_CELLS, _FOLDS, _RESAMPLES = 2000, 500_000, 10, 400
 
 
 class OwnTable:
@@ -30,10 +31,14 @@ class OwnTable:
         self.samples, self.task, data = samples, samples.task, member(samples.options.data)
         self.data = data if isinstance(data, Table) else as_clean_sample(data, self.task)
         order = samples.rng("own").permutation(data.rows)
-        self.rows = np.sort(order[: samples.rows(_MOST_ROWS)])
+        self.rows = np.sort(
+            order[: samples.rows(min(_MOST_ROWS, max(25, _MOST_CELLS // data.dim)))]
+        )
         self.given, self.outlying = take(data, self.rows), samples.outlying[self.rows]
-        self.clean = take(self.given, np.flatnonzero(~self.outlying))
-        if not has_full_rank(self.clean):
+        self.clean = self.inliers = take(self.given, np.flatnonzero(~self.outlying))
+        self.tall = self.clean.rows >= 2 * data.dim + 6
+        # Errors are in units of these rows, so none of those may be 0.
+        if not (has_full_rank(self.clean) if self.tall else self.clean.X.std(axis=0).all()):
             self.clean = without_ties(self.clean, self.task.labels, samples.rng("own"))
 
     def measurements(self) -> list[Measurement]:
@@ -41,7 +46,7 @@ class OwnTable:
         words, loss = self.task._yardsticks, self.task._yardsticks.loss
         rows = f"{'all ' if self.given.rows == self.data.rows else ''}{self.given.rows:,} rows"
         table = functools.partial(Measurement, axis="data", shape=self.given.X.shape)
-        found = []
+        found, folds = [], min(_FOLDS, self.given.rows)
         if loss:
             trimmed = f", without the worst {count(self._trimmed, 'row')}" if self._trimmed else ""
             meaning = f"The mean {loss.words} on held-out rows{trimmed}"
@@ -49,12 +54,12 @@ class OwnTable:
                 table(
                     key="held-out",
                     title="Cross-validated robust loss",
-                    meaning=f"{meaning}, in {_FOLDS} folds of {rows} of your data.",
+                    meaning=f"{meaning}, in {folds} folds of {rows} of your data.",
                     unit="loss",
                     points=[Point("your data", self._loss)],
                 )
             )
-        if words.has_error and self.outlying.any():
+        if words.has_error and self.outlying.any() and self.tall:
             found.append(
                 table(
                     key="pull",
@@ -79,7 +84,7 @@ class OwnTable:
             found = replace(
                 found,
                 coefficients=self._entries(model),
-                robust_coefficients=self._entries(plain_like(self.task, self.clean, model)),
+                robust_coefficients=self._entries(plain_like(self.task, self.inliers, model)),
             )
         if not words.opinion:
             return found
@@ -94,13 +99,16 @@ class OwnTable:
         )
 
     def _entries(self, model: Any) -> tuple[tuple[str, float], ...]:
-        entries = member(self.task._yardsticks.entries)(model, self.data.reading.features)
+        names = self.data.reading.features
+        if names == tuple(map(str, range(len(names)))):
+            names = tuple(f"column {name}" for name in names)
+        entries = member(self.task._yardsticks.entries)(model, names)
         return tuple((name, float(value)) for name, value in entries)
 
     def _case(self, sample: Sample, *keys: int) -> Case:
         """An estimator that asks how many outliers to expect is told those found, or 10%."""
         expected = math.ceil(max(self.outlying.mean(), 0.1) * sample.rows)
-        expected = min(expected, self.task.most_outliers(*sample.X.shape))
+        expected = min(expected, self.task.most_outliers(*sample.X.shape))  # below 0 if wide
         return replace(self.samples.case(sample, *keys), replaced=tuple(range(expected)))
 
     @property

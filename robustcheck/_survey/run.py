@@ -106,7 +106,7 @@ def survey(
     unreached += kept(
         {
             "symmetries": unfinished & set(mirrors),
-            "the declaration": unfinished or contract in UNFINISHED,
+            "the declaration": design.declare and (unfinished or contract in UNFINISHED),
         }
     )
     return Survey(

@@ -42,7 +42,7 @@ class Samples:
         clean = take(data, np.flatnonzero(~self.outlying)) if self.outlying.any() else data
         if not has_room(min(clean.rows, self.rows(clean.rows)), clean.dim):
             self.notes.append(
-                f"The measurements use normal data, as yours has over {MOST_COLUMNS} columns "
+                f"The attacks use normal data, as yours has over {MOST_COLUMNS} columns "
                 "or too few rows for its columns."
             )
             return

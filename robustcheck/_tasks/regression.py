@@ -24,7 +24,7 @@ from robustcheck._measures.arithmetic import (
     snapped,
     spread,
 )
-from robustcheck._measures.sample import Sample, labels, points
+from robustcheck._measures.sample import Sample, labels, once_per_sample, points
 from robustcheck._tasks.base import MomentBounds, Task, Yardsticks, fewer_by_the_columns
 from robustcheck._tasks.linear import (
     LinearFrame,
@@ -61,15 +61,21 @@ def _draw_labels(X: Array, rng: np.random.Generator, *, noisy: bool) -> Array:
     return gain * snapped(X @ coef + rng.choice([0, 0, 2]) + noise)
 
 
+@once_per_sample
+def _label_moments(clean: Sample) -> tuple[float, float]:
+    return labels(clean).mean(), spread(labels(clean))
+
+
 def _profile(clean: Sample, model: Model, lift: Lift) -> Array:
-    return (scores(clean.X, model, lift) - labels(clean).mean()) / (spread(labels(clean)) or 1)
+    centre, size = _label_moments(clean)
+    return (scores(clean.X, model, lift) - centre) / (size or 1)
 
 
 def _move(clean: Sample, start: Model, end: Model, lift: Lift) -> Number:
     """Return the root-mean-square change of the predictions at the clean rows."""
     shift = lift(end.intercept or 0.0) - lift(start.intercept or 0.0)
     changes = lift(clean.X) @ (lift(end.coef) - lift(start.coef)) + shift
-    return rms(changes) / scale_of(labels(clean))
+    return rms(changes) / (_label_moments(clean)[1] or scale_of(labels(clean)))
 
 
 def _on_a_plane(X: Array, rng: np.random.Generator, offset: bool) -> Sample:
@@ -114,9 +120,15 @@ def noise_of(clean: Sample, truth: Model) -> float:
     return max(float(rms(residuals(clean, truth))), spread(labels(clean)) / 100)
 
 
+@once_per_sample
+def _truth(clean: Sample, intercept: bool) -> tuple[Model, float]:
+    truth = least_squares(clean, intercept=intercept)
+    return truth, noise_of(clean, truth)
+
+
 def _error(clean: Sample, model: Model) -> float:
-    truth = least_squares(clean, intercept=model.intercept is not None)
-    return _move(clean, truth, model, rounded) * spread(labels(clean)) / noise_of(clean, truth)
+    truth, noise = _truth(clean, model.intercept is not None)
+    return _move(clean, truth, model, rounded) * _label_moments(clean)[1] / noise
 
 
 def _true_plane(dim: int, like: Model | None) -> tuple[Array, float]:
@@ -190,7 +202,7 @@ DEFINED = (
             opinion=Opinion(
                 "prediction",
                 lambda model, X: scores(X, model),
-                lambda clean: noise_of(clean, least_squares(clean)),
+                lambda clean: _truth(clean, True)[1],
             ),
         ),
         _library_kind="regressor",

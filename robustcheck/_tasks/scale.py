@@ -15,7 +15,7 @@ from robustcheck._measures.arithmetic import Array, Lift, Number, scale_of
 from robustcheck._measures.sample import Sample, finite_array
 from robustcheck._tasks.base import Breaking, Harm, Task, Transform, Yardsticks
 from robustcheck._tasks.normal import Likelihood, Truth, correlated_rows, true_scales, unit_rows
-from robustcheck._tasks.views import Loss, deviance, standardised
+from robustcheck._tasks.views import Loss, standardised
 
 
 def _unpacked(answer: Any, X: Array) -> Any:
@@ -111,7 +111,10 @@ def _excess_over_deviation(samples: Sequence[Sample], models: Sequence[Array]) -
 
 
 def _deviances(clean: Sample, scales: Array, rows: Sample) -> Array:
-    return deviance(standardised(clean, rows), np.diag((scales / _plain_fit(clean)) ** 2))
+    """Return `deviance` for a diagonal matrix, which a wide table has no room to build."""
+    variances = (scales / _plain_fit(clean)) ** 2
+    cells = standardised(clean, rows) ** 2 / variances + np.log(2 * np.pi * variances)
+    return np.asarray(cells.sum(axis=1))
 
 
 DEFINED = (

@@ -34,8 +34,10 @@ def least_squares(X, y):
 
 
 def repeated_median(X, y):
-    slopes = np.ma.masked_invalid((y - y[:, None]) / (X.T - X))
-    slope = np.ma.median(np.ma.median(slopes, axis=1))
+    run = X.T - X
+    slopes = np.sort((y - y[:, None]) / np.where(run, run, np.nan), axis=1)  # NaN goes last
+    rows, counts = np.arange(len(y)), np.count_nonzero(run, axis=1)
+    slope = np.median(slopes[rows, (counts - 1) // 2] + slopes[rows, counts // 2]) / 2
     return [slope], np.median(y - slope * X[:, 0])
 
 
@@ -177,6 +179,23 @@ def test_other_tasks_have_entries_and_a_loss_that_prefers_a_robust_fit(task, nai
     assert (np.array(fits[1].resampled) < fits[0].resampled).mean() > 0.95
     assert dict(fits[1].coefficients)[entry] == pytest.approx(
         dict(fits[1].robust_coefficients)[entry], rel=0.02
+    )
+
+
+def test_a_table_too_wide_for_the_attacks_is_still_ranked():
+    X = np.random.default_rng(0).normal(size=(20, 300))
+    X[[4, 9]] += 50
+    subjects = [
+        rc.Subject(fit, task="mean", domain=rc.Domain(max_rows=20)) for fit in (np.mean, np.median)
+    ]
+    plans = [Plan(each, Options(data=rc.Sample(X))) for each in subjects]
+    mean, median = (
+        plan.own.fitted(Fitter(InlineWorker(plan.subject), rc.Domain(), int)) for plan in plans
+    )
+    assert max(median.resampled) < min(mean.resampled)
+    assert median.robust_coefficients[7] == (
+        "column 7",
+        pytest.approx(np.delete(X, [4, 9], 0)[:, 7].mean()),
     )
 
 

@@ -30,13 +30,14 @@ from robustcheck.estimators import trimmed_mean
 from tests.inline import InlineWorker
 
 MEDIAN = functools.partial(np.median, axis=0)
+USUAL = rc.Domain(max_rows=100, max_dim=2)
 SUBJECTS = {
     "median": rc.Subject(MEDIAN, task="mean"),
     "fixed cut": rc.Subject(
-        functools.partial(scipy.stats.trim_mean, proportiontocut=0.2), task="mean"
+        functools.partial(scipy.stats.trim_mean, proportiontocut=0.2), task="mean", domain=USUAL
     ),
-    "told cut": rc.Subject(trimmed_mean, task="mean"),
-    "huber": rc.Subject(HuberRegressor(), task="regression"),
+    "told cut": rc.Subject(trimmed_mean, task="mean", domain=USUAL),
+    "huber": rc.Subject(HuberRegressor(), task="regression", domain=USUAL),
 }
 SMALL = rc.Domain(max_rows=40, max_dim=2)
 LONG_TAIL = Design(keep_outliers=True, declare=False)
@@ -161,8 +162,10 @@ def test_consistency_efficiency_and_the_nan_policy_are_drafted():
 
 
 def test_a_mad_with_no_constant_is_shown_biased_and_not_declared_consistent():
-    mad = functools.partial(scipy.stats.median_abs_deviation, axis=0, nan_policy="omit")
-    found = run(rc.Subject(mad, task="scale", domain=rc.Domain(max_dim=1)))
+    def mad(X):
+        return np.nanmedian(abs(X - np.nanmedian(X)))
+
+    found = run(rc.Subject(mad, task="scale", domain=rc.Domain(max_rows=500, max_dim=1)))
     (table,) = (table for table in found.tables if table.key == "consistency")
     least, most = table.lines[0].cells[0].interval
     assert least < NormalDist().inv_cdf(0.75) - 1 < most < -0.3
