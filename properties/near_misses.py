@@ -4,7 +4,6 @@ import contextlib
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 import robustcheck as rc
 from robustcheck._claims import model_losses
@@ -13,10 +12,13 @@ from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
 from robustcheck._engine.worker.parent import Worker
 
-near_miss = pytest.mark.skipif(
-    "config.getoption('--estimator')", reason="it is about a wrong estimator of ours"
-)
 least_squares = rc.Subject(lambda X, y: np.linalg.lstsq(X, y, rcond=None)[0], task="regression")
+
+
+def near_miss(test):
+    """Mark a test that `--estimator` leaves out."""
+    test.is_near_miss = True
+    return test
 
 
 def verdicts(subject, *checks):

@@ -64,4 +64,7 @@ def _values(table: Any) -> dict[str, Any]:
         one_of("key", key.replace("_", "-"), known)
         if key in _PATHS and not isinstance(value, str):
             raise InvalidArgument(f"{key}={show(value)} must be a path in quotes.")
-    return {key.replace("-", "_"): value for key, value in table.items()}
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    if isinstance(profile := values.get("profile"), str):
+        values["profile"] = profile.lower()
+    return values

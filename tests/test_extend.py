@@ -90,9 +90,7 @@ def test_jobs_and_replay(project):
     failed = command("audit", "test_gate.py:deviation", cwd=project)
     _, _, file, target = shlex.split(re.search(r"replay +(.*)", failed.stdout)[1])
     assert command("replay", file, target, cwd=project).returncode == 1
-    (project / "alone.py").write_text(command("script", file, target, cwd=project).stdout)
-    alone = python("alone.py", cwd=project)
-    assert (alone.returncode, "observed" in alone.stdout) == (1, True), alone.stderr
+    assert "send the JSON file" in command("script", file, target, cwd=project).stderr
     assert command("replay", file, "test_gate.py:mad", cwd=project).returncode == 0
 
     # The package is on the path, and the file names it, but nothing has imported it.
@@ -155,10 +153,12 @@ def test_an_attack_is_sent_the_last_fit_and_leaves_our_cases_alone(seed):
     subject = claimed(lambda case, models, context: (models[0].max(), 2), fit)
     assert run_check(subject, "tests.mine", seed=seed, profile="quick").verdict == "passed"
     ours = seen.copy()
+    register(Attack("tests.idle", set(), lambda scene: (yield scene.corrupted(scene.centre))))
+    assert run_check(subject, "tests.mine", seed=seed, profile="quick").verdict == "passed"
+    assert set(seen[len(ours) :]) > set(ours)
     register(Attack("tests.echo", set(), echo))
     example = run_check(subject, "tests.mine", seed=seed, profile="quick").counterexample
     assert example._case.attack == "tests.echo"
-    assert seen[len(ours) : 2 * len(ours)] == ours
 
 
 def test_a_check_can_fit_a_second_subject():

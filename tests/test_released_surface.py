@@ -40,4 +40,7 @@ def test_every_released_check_that_can_fail_has_a_counterexample():
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_a_released_counterexample_opens_whole(path):
     written = json.loads(json.dumps(to_json(rc.Counterexample.load(path))))
-    assert json.loads(path.read_text()).items() <= written.items()
+    stored = json.loads(path.read_text())
+    # A claim may have gained settings.
+    assert (stored.pop("claim") or {}).items() <= (written["claim"] or {}).items()
+    assert stored.items() <= written.items()

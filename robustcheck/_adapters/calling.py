@@ -147,6 +147,8 @@ def library_kind(fit: Any) -> str | None:
         with contextlib.suppress(TypeError):  # it needs arguments
             fit = fit()
     kind = for_sklearn.kind_of(fit)
+    if isinstance(fit, type):
+        return kind
     if kind in (None, "transformer") and is_estimator(fit) and hasattr(fit, "transform"):
         if type(fit).__name__.endswith("Scaler"):
             return "scaler"

@@ -64,10 +64,15 @@ def _equally_central(X: Array, *answers: Array, rtol: float) -> bool:
     """Return whether both answers are rows, and equally near to some number of their neighbours.
 
     Rules such as Krum choose a row by that. The closest two rows tie however the data wobbles.
+    So do the middle two along the widest axis, which has no sign of its own.
     """
     first, second = (np.sort(norms(X - answer, 2)) for answer in answers)
     if max(first[0], second[0]) > rtol * spread(X):
         return False
+    heights = X @ np.linalg.svd(X - X.mean(axis=0), full_matrices=False)[2][0]
+    middle = np.argsort(heights)[(len(X) - 1) // 2 : len(X) // 2 + 1]
+    if {int(norms(X - answer, 2).argmin()) for answer in answers} == set(middle.tolist()):
+        return True
     sums = ((np.cumsum(first**power), np.cumsum(second**power)) for power in (1, 2))
     return any(np.isclose(a[1:], b[1:], rtol=rtol, atol=0).any() for a, b in sums)
 

@@ -184,7 +184,7 @@ def test_a_slight_bend_is_found(predict):
         (([1, 2, 3], [1, 2]), "must be one number"),
         (SimpleNamespace(coef_=[1, 2]), r"shape \(2,\)"),
         (SimpleNamespace(predict=lambda Z: Z), "its scores for"),
-        (SimpleNamespace(predict=lambda Z: np.nan * Z[:, 0]), "not finite"),
+        (SimpleNamespace(predict=lambda Z: np.nan * Z[:, 0]), "must be a finite"),
     ],
 )
 def test_a_bad_answer_breaks_the_contract_and_is_not_refused(answer, words):
@@ -269,7 +269,7 @@ def test_a_statsmodels_class_gets_a_constant_unless_told_otherwise():
         (functools.partial(sm.QuantReg, q=0.3), "regression"),
         (sm.Probit, "classification"),
         (functools.partial(sm.GLM, family=sm.families.Binomial()), "classification"),
-        (StandardScaler(), None),
+        (StandardScaler(), "scale"),
         (GridSearchCV, None),
         (np.median, None),
     ],

@@ -63,7 +63,7 @@ def test_a_script_reads_the_same_classifier(fit):
     subject = rc.Subject(fit, task="classification")
     answer = fitted(Fitter(job_of(subject))._fit, "classification")
     names = {"np": np}
-    exec(function("read(answer, X)", [_reading(None, subject, ())]), names)
+    exec(function("read(answer, X)", [_reading(None, subject, (), None)]), names)
     coef, intercept = names["read"](answer, X)
     model = read(answer, "classification")
     np.testing.assert_allclose([*coef, intercept], [*model.coef, model.intercept], rtol=1e-9)

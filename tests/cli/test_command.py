@@ -33,7 +33,8 @@ def middle(X):
     return np.median(X, axis=0)
 
 def stalls(X, radius):
-    if X.shape[1] > 1 and not radius and not pathlib.Path("fast").exists():
+    turned = (X * 2**32 % 1).any()  # only a rotation leaves the grid that cases are drawn on
+    if turned and not radius:
         pathlib.Path("stalled").touch()
         time.sleep(600)
     return X.mean(axis=0)

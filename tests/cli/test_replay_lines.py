@@ -26,7 +26,7 @@ def predictor(X, y):
     coef = np.linalg.lstsq(X, y)[0]
     return lambda rows: rows @ coef
 
-def distance(model, sample):
+def distance(sample, model):
     return np.sum((sample.X - model) ** 2)
 """
 PROGRAM = """

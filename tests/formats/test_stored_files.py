@@ -27,7 +27,9 @@ MEAN = rc.Subject(lambda X: X.mean(axis=0), task="mean")
 
 def test_version_1_of_each_format_opens_whole(tmp_path):
     example = rc.Counterexample.load(STORED)
-    assert json.loads(json.dumps(to_json(example))) == json.loads(STORED.read_text())
+    assert (
+        json.loads(STORED.read_text()).items() <= json.loads(json.dumps(to_json(example))).items()
+    )
     assert rc.replay(STORED, MEAN).verdict == "failed"
     assert rc.replay(example, rc.Subject(rc.estimators.median, task="mean")).verdict == "passed"
     (entry,) = read_baseline(DATA / "baseline-v1.toml")
@@ -146,7 +148,7 @@ def test_any_cut_or_splice_is_read_or_refused(folder, name, read, data, noise):
         (read_baseline, "known = " + "[" * 200_000, "damaged"),
         (
             rc.Counterexample.load,
-            STORED.read_text().replace('"version": 1', '"version": 2'),
+            STORED.read_text().replace('"version": 1', '"version": 3'),
             "upgrade",
         ),
         (

@@ -144,7 +144,7 @@ def warns(X):
         (str, rc.Breakdown(0.3)),
         (functools.partial(np.max, axis=0), rc.Resilient(0.1)),
         (lambda X: X[0], rc.Invariant("order")),
-        (lambda X: X[0], rc.Minimizes(lambda model, sample: np.sum((sample.X - model) ** 2))),
+        (lambda X: X[0], rc.Minimizes(lambda sample, model: np.sum((sample.X - model) ** 2))),
     ],
 )
 def test_private_reports_quote_no_value(fit, claim):

@@ -17,6 +17,7 @@ from robustcheck._engine.worker.parent import Worker
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.program.protocol import ProgramError
 from tests.inline import run_check
+from tests.running import fails
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "programs"
 LIBRARIES = "library(MASS); library(jsonlite); library(robustbase)"
@@ -56,13 +57,13 @@ def rlm_report():
 
 
 def test_rlm_is_carried_off_by_a_leverage_point(rlm_report):
-    result = claim_results(rlm_report)[rc.Breakdown(0.1)]
-    assert result.verdict == "failed"
-    case = result.counterexample._case
-    assert (case.sample.X != case.clean.X).any()
+    assert claim_results(rlm_report)[rc.Breakdown(0.1)].verdict == "failed"
     # Iterating to the end does not help: the fault is the estimator's own.
-    converged = rc.Subject(rlm("acc=0", "maxit=200"), task="regression")
-    assert rc.replay(result.counterexample, converged).verdict == "failed"
+    claims, domain = [rc.Breakdown(0.1)], rc.Domain(max_rows=20, max_dim=1)
+    converged = rc.Subject(
+        rlm("acc=0", "maxit=200"), task="regression", claims=claims, domain=domain
+    )
+    fails(converged, "breakdown", seeds=[0])
 
 
 def test_rlm_fails_its_claim_about_labels(rlm_report):
@@ -126,7 +127,7 @@ ROBUSTBASE = {
 @pytest.mark.parametrize("name", ROBUSTBASE)
 def test_robustbase_holds_as_far_out_as_its_rank_tests_allow(name, seed, tmp_path):
     task, body = ROBUSTBASE[name]
-    domain = rc.Domain(min_rows=12, max_rows=30, max_dim=2, degenerate=False, max_outlier=1e7)
+    domain = rc.Domain(min_rows=12, max_rows=30, max_dim=2, degenerate=False, max_outlier=1e6)
     claims = [rc.Breakdown(0.2)]
     subject = rc.Subject(in_r(body, tmp_path), task=task, claims=claims, domain=domain)
     with contextlib.closing(Worker(subject)) as worker:

@@ -121,8 +121,8 @@ def test_an_r_user_goes_from_a_gate_to_a_baseline_and_a_script(tmp_path, monkeyp
     (tmp_path / "pyproject.toml").write_text('[tool.robustcheck]\nprofile = "quick"')
     run("init", *words, "--task", "mean", "--claim", "breakdown:0.25")
     done = command("baseline", "--reason", "it trims 10%", cwd=tmp_path)
-    assert "1 known failure" in done.stdout, done.stderr
-    (case,) = tmp_path.glob("properties/cases/*.json")
+    assert "breakdown: violation on ordinary data (it trims 10%)" in done.stdout, done.stderr
+    case = min(tmp_path.glob("properties/cases/*.json"))
     (tmp_path / "fault.R").write_text(run("script", str(case), *words))
     assert subprocess.run(["Rscript", "fault.R"], capture_output=True).returncode == 1
     (tmp_path / "fit.R").write_text("fit <- function(x) mean(x, trim = 0.25)")
