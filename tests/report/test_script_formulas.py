@@ -18,7 +18,7 @@ from robustcheck._report.saving import save_for_replay
 from robustcheck._report.script import writer as scripts
 from robustcheck._report.script.writer import script
 from robustcheck._subjects.claim import CHECKS
-from robustcheck.populations import FiniteMean, GaussianHalfspace
+from robustcheck.populations import FiniteMean, GaussianHalfspace, GaussianMean
 from tests.inline import InlineWorker, run_check
 from tests.running import invoke
 from tests.scripts import as_library, imported, status
@@ -187,6 +187,9 @@ FAULTS = [
     *[("train-test-robust", "mean", sampled(**settings), lambda X: mean(X) + 3, mean, {})
       for settings in [{}, {"test_norm": 2}, {"test_norm": 1}, {"populations": ATOMS},
                        {"populations": ATOMS, "oracle": "weak", "train_norm": 1, "test_norm": 2}]],
+    ("weak-implies-strong", "mean",
+     sampled(factor=1, slack=0.2, samples=2001, oracle="weak", populations=[GaussianMean([0.0])]),
+     lambda X: 4 * median(X) - 3 * mean(X), mean, {}),
     ("train-test-robust", "regression", sampled(),
      lambda X, y: (-least_squares(X, y)[0], 1.0), least_squares, {}),
     *[("train-test-robust", "classification", sampled(**settings),
@@ -262,4 +265,6 @@ def test_the_replay_line_and_the_script_follow_the_fault(
 
 def test_every_check_that_an_estimator_can_fail_has_a_tested_formula():
     failable = {name for name, check in CHECKS.items() if check.claims}
-    assert failable == {check for check, *_ in FAULTS}
+    # These are handed a model, and tests/claims runs their scripts.
+    elsewhere = {"attack-in-box", "attack-strength", "certificate-sound"}
+    assert failable - elsewhere == {check for check, *_ in FAULTS}
