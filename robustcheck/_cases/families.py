@@ -60,6 +60,7 @@ class Family:
     _shapes: tuple[tuple[int, int, int], ...] = _SMALL
     _scales: tuple[float, ...] = (1,)
     _offsets: tuple[float, ...] = (0,)
+    _shifted: int | None = None  # how many columns get the offset, if not all and the label
 
 
 def _gaussian(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
@@ -113,6 +114,13 @@ def _collinear(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
 def _anisotropic(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
     powers = rng.permutation(np.linspace(-1, 1, dim)) * rng.choice([2, 5])
     return _gaussian(rng, rows, dim, outliers) * 2.0 ** np.round(powers)
+
+
+def _mixed_units(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
+    """Metres beside millimetres: a coefficient, an angle or a step that looks small is not."""
+    powers = rng.permutation(np.resize([5, -5], dim))
+    units: Array = 2.0**powers
+    return _gaussian(rng, rows, dim, outliers) * units
 
 
 def _leverage(rng: Rng, rows: int, dim: int, outliers: int) -> Array:
@@ -174,6 +182,9 @@ DRAWN = (
     _family("sparse", _sparse, "high", shapes=_HIGH),
     _family("spiked", _spiked, "high", shapes=_HIGH),
     _family("whitened", _whitened, *_CHANGED, "high", shapes=_HIGH),
+    _family("mixed-units", _mixed_units, *_CHANGED, shapes=_SEVERAL),
+    # One column far from 0, as a date is. Through the origin, its tiny slope is the intercept.
+    _family("dated", _gaussian, *_CHANGED, shapes=_SEVERAL, offsets=(2.0**13,), shifted=1),
     _family("extreme-scale", _skewed, *_CHANGED, "extreme", scales=(2.0**-90, 2.0**90)),
     _family("extreme-offset", _skewed, *_CHANGED, "extreme", offsets=(2.0**33, -(2.0**33))),
 )
@@ -219,8 +230,9 @@ def draw_clean(
         X = snapped((X - X.mean(axis=0)) / deviations + rng.uniform(-1, 1, X.shape[1]))
     if noisy:
         X = untied(X)
-    plain = (scale, offset) == (1, 0)
-    table = X if plain else (X + np.clip(offset, -largest_offset, largest_offset)) * scale
+    table = X if (scale, offset) == (1, 0) else X * scale
+    if offset:
+        table[:, : family._shifted] += np.clip(offset, -largest_offset, largest_offset) * scale
     if task.labels == "real":
         return Sample(table[:, :-1], table[:, -1])
     return Sample(table, task.draw_labels(X, rng, noisy=noisy) if task.draw_labels else None)
