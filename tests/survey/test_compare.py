@@ -4,6 +4,7 @@ import io
 import json
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,8 @@ def locations():
     fits = {f"={HOSTILE}": np.median, "_mean": np.mean}
     domain = rc.Domain(max_rows=40, max_dim=3)
     subjects = {name: rc.Subject(fit, task="mean", domain=domain) for name, fit in fits.items()}
-    return compare(subjects, sizes=[(20, 1), (40, 3), 60], fractions=[0.25, 0.125], repeats=3)
+    with mock.patch("robustcheck._audit.Worker", InlineWorker):
+        return compare(subjects, sizes=[(20, 1), (40, 3), 60], fractions=[0.25, 0.125], repeats=2)
 
 
 def cells(found, measurement):
@@ -90,6 +92,7 @@ def test_coefficients_have_their_columns_names_and_the_fits_disagree_on_the_gian
     assert worst.observed.tolist() == y[worst.index].tolist()
 
 
+@pytest.mark.usefixtures("inline")
 def test_the_loss_is_on_rows_that_the_fit_never_saw():
     X = np.random.default_rng(0).normal(size=(10, 1))  # so that each fold is one row
     subject = rc.Subject(np.mean, task="mean", domain=FEW)
@@ -99,6 +102,7 @@ def test_the_loss_is_on_rows_that_the_fit_never_saw():
     assert "The gap to mean #2 is within chance" in " ".join(str(found).split())
 
 
+@pytest.mark.usefixtures("inline")
 def test_private_data_shows_no_row_and_no_coefficient():
     found = on_the_stars(private=True)
     assert found.ranking[0] == "repeated median"
@@ -108,6 +112,7 @@ def test_private_data_shows_no_row_and_no_coefficient():
         assert not any(secret in output for secret in ("10, 19", "-0.413", "6.05", "row 10"))
 
 
+@pytest.mark.usefixtures("inline")
 def test_an_audit_of_claims_names_the_lines_of_the_outliers():
     data = rc.read_data(STARS, task="regression", label="log.light")
     subject = rc.Subject(least_squares, task="regression", claims=[rc.Invariant("order")])
@@ -215,11 +220,13 @@ def test_a_table_too_wide_for_the_attacks_is_still_ranked():
         ({"repeats": 0}, "at least 1"),
     ],
 )
+@pytest.mark.usefixtures("inline")
 def test_bad_input_is_named(given, words):
     with pytest.raises(rc.InvalidArgument, match=words):
         compare(**{"subjects": [np.median], "task": "mean"} | given)
 
 
+@pytest.mark.usefixtures("inline")
 def test_the_command_takes_the_same_choices(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     words = (

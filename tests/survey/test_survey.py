@@ -43,8 +43,8 @@ SMALL = rc.Domain(max_rows=40, max_dim=2)
 LONG_TAIL = Design(keep_outliers=True, declare=False)
 
 
-def run(subject, *, deadline=None, design=None, **options):
-    with contextlib.closing(Worker(subject)) as worker:
+def run(subject, *, deadline=None, design=None, worker=InlineWorker, **options):
+    with contextlib.closing(worker(subject)) as worker:
         options = Options(profile="quick", **options)
         return survey(subject, worker, options, deadline=deadline, design=design)
 
@@ -82,6 +82,7 @@ def pasted(source, **names):
         ("huber", rc.Invariant("order")),
     ],
 )
+@pytest.mark.usefixtures("inline")
 def test_the_printed_declaration_passes_when_pasted(name, claim):
     text = survey_text(surveyed(name))
     subject = pasted(text[text.index("\nimport ") :])
@@ -199,6 +200,7 @@ def test_theil_sen_breaks_at_its_textbook_share_of_labels():
     assert (cell.value, cell.attack) == (math.ceil(100 * (1 - 0.5**0.5)) / 100, "tilt")
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_declaration_from_a_few_of_your_rows_passes_without_them():
     def fit(X):  # on 20 rows or fewer it is the median
         return MEDIAN(X) if len(X) <= 20 else scipy.stats.trim_mean(X, 0.2)
@@ -262,7 +264,7 @@ def test_a_domain_is_found_on_which_the_contract_holds():
     def fit(X):
         return np.median(X, axis=0) if len(X) >= 8 else None
 
-    found = run(rc.Subject(fit, task="mean", domain=SMALL))
+    found = run(rc.Subject(fit, task="mean", domain=SMALL), worker=Worker)
     assert found.domain == replace(SMALL, min_rows=8, degenerate=False)
     subject = pasted(found.declaration, **{PLACEHOLDER: fit})
     assert rc.Breakdown(0.49) in subject.claims
@@ -270,7 +272,7 @@ def test_a_domain_is_found_on_which_the_contract_holds():
 
 
 def test_an_estimator_that_never_answers_gets_no_declaration():
-    found = run(rc.Subject(lambda X: None, task="mean", domain=SMALL))
+    found = run(rc.Subject(lambda X: None, task="mean", domain=SMALL), worker=Worker)
     assert found.declaration is None
     assert {value for table in found.tables for value in table.lines[0].values} == {Gap.NO_ANSWER}
     assert "nothing can be declared" in survey_text(found)
@@ -282,7 +284,7 @@ def test_a_crash_is_not_repeated_dozens_of_times(tmp_path):
             print(hash(X.tobytes()), file=file)
         os._exit(1)
 
-    found = run(rc.Subject(fit, task="mean"))
+    found = run(rc.Subject(fit, task="mean"), worker=Worker)
     calls = Counter((tmp_path / "calls").read_text().split())
     assert len(calls) <= 4
     assert max(calls.values()) <= 2  # a failure is confirmed in a fresh process
@@ -300,7 +302,7 @@ def test_under_a_deadline_the_most_useful_parts_come_first(monkeypatch):
 
     monkeypatch.setattr(Worker, "_run", slow)
     monkeypatch.setattr(time, "monotonic", lambda: now() + 3600 * len(fits))
-    found = run(SUBJECTS["median"], deadline=now() + 3600 * 89.5)
+    found = run(SUBJECTS["median"], deadline=now() + 3600 * 89.5, worker=Worker)
     assert len(fits) == 90
     assert values(found, "breakdown") == values(surveyed("median"), "breakdown")
     assert values(found, "bias")["10%"] == values(surveyed("median"), "bias")["10%"]
