@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import functools
 import inspect
 import math
 import numbers
@@ -102,9 +103,13 @@ def rational(value: float | Fraction) -> Fraction:
     """
     if isinstance(value, numbers.Rational | Decimal):
         return Fraction(value)
-    binary = Fraction(float(value))
-    simple = binary.limit_denominator(10**7)
-    return simple if float(simple) == float(value) else binary
+    return _simplest(float(value))
+
+
+@functools.lru_cache(maxsize=256)  # a claim's fraction is asked for with every case
+def _simplest(value: float) -> Fraction:
+    simple = Fraction(value).limit_denominator(10**7)
+    return simple if float(simple) == value else Fraction(value)
 
 
 def share(

@@ -1,5 +1,7 @@
 """`robustcheck audit`."""
 
+import atexit
+import gc
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -90,6 +92,9 @@ def audit(targets: tuple[str, ...], **flags: Any) -> None:
     runs = [_prepare(subject, design, settings, flags) for subject in subjects]
     if settings.source is not None:
         click.echo(f"settings from {settings.source}", err=True)
+    # The libraries are here to stay. Scanning them, in the run and at exit, would only take time.
+    gc.freeze()
+    atexit.register(gc.freeze)
     reports: list[Report] = []
     files: dict[Path, str] = {}
     for target, run in zip(chosen, runs, strict=True):
