@@ -34,14 +34,14 @@ def finite_array(name: str, values: ArrayLike) -> Array:
     """Return a read-only float64 copy of `values`, or raise naming the first bad entry."""
     try:
         given = np.asarray(values)
-        if np.iscomplexobj(given):
+        if given.dtype.kind == "c":
             raise TypeError("it has complex entries")
         array = np.array(given, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidArgument(
             f"{name}={reprlib.repr(values)} must be a rectangular array of real numbers: {error}"
         ) from None
-    if np.ma.is_masked(values):
+    if given is not values and np.ma.is_masked(values):
         message = f"{name} must be a rectangular array of real numbers: it has masked entries"
         raise _not_finite(message, np.where(np.ma.asarray(values).mask, np.nan, array))
     if not np.isfinite(array).all():
@@ -186,7 +186,7 @@ def labels(sample: Sample) -> Array:
 
 def points(sample: Sample) -> Array:
     """Return the rows as points, with the label, if there is one, as the last column."""
-    return sample.X if sample.y is None else np.column_stack([sample.X, sample.y])
+    return sample.X if sample.y is None else np.concatenate([sample.X, sample.y[:, None]], axis=1)
 
 
 def known_of(sample: Sample) -> dict[object, Any]:
