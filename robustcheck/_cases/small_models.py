@@ -132,6 +132,10 @@ def _ensemble(
         stages -= stages % 2 == 0  # so that two classes cannot tie
     columns = rng.permutation(dim)[: 2 if shape == "repeated" else dim]
     usual, rare = rng.permutation(classes)[:2]
+    prior = 2.0 ** rng.permutation(7)[np.arange(classes) % 7] if boosted else np.ones(classes)
+    rate = float(rng.choice([1 / 8, 1 / 4, 1 / 2, 2])) if boosted else 1.0
+    # The leaves cancel the starting scores, so that it shows if either is read at a wrong size.
+    drift = np.log(prior[0] / prior) / (stages * rate)
 
     def leaf(turn: int, winner: int | None = None) -> Node:
         shares = rng.dirichlet(np.full(classes, 0.7))
@@ -139,7 +143,8 @@ def _ensemble(
             pure = np.eye(classes)[rng.integers(classes) if winner is None else winner]
             shares = pure if shape == "votes" and classes == 2 else (3 * pure + shares) / 4
         if boosted:
-            return (float(_grid(8 * (shares[turn if stage > 1 else 1] - 1 / classes), 64)),)
+            scored = turn if stage > 1 else 1
+            return (float(_grid(8 * (shares[scored] - 1 / classes) + drift[scored], 64)),)
         return tuple(np.diff(_grid(np.cumsum(shares), 256), prepend=0).tolist())
 
     def split(column: int, cut: float, left: Node, right: Node) -> Node:
@@ -170,8 +175,6 @@ def _ensemble(
     ends = -np.ones(dim), np.ones(dim)
     turns = [tree % stage for tree in range(stages * stage)]
     trees = tuple(walled(turn) if thin else grow(*ends, depth, turn) for turn in turns)
-    prior = rng.integers(1, 5, classes) if boosted else np.ones(classes)
-    rate = float(rng.choice([1 / 4, 1 / 2, 1, 2])) if boosted else 1.0
     return Ensemble(kind, dim, tuple(map(float, prior)), rate, trees)
 
 
