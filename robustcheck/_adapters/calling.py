@@ -139,10 +139,10 @@ def _seeded_copy(fit: Any, seed: int) -> Any:
 
 def library_kind(fit: Any) -> str | None:
     """Return what a library says that its estimator is, such as "regressor", or else None."""
+    if hasattr(fit, "mahalanobis") or for_statsmodels.is_unlabelled(fit):
+        return "covariance estimator"
     if for_statsmodels.model_class(fit):
         return "classifier" if for_statsmodels.is_binary(fit) else "regressor"
-    if hasattr(fit, "mahalanobis"):
-        return "covariance estimator"
     if isinstance(fit, type) and is_estimator(fit):
         with contextlib.suppress(TypeError):  # it needs arguments
             fit = fit()

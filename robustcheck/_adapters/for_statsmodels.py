@@ -25,7 +25,13 @@ def _derives_from(kind: object, name: str) -> bool:
 def model_class(fit: Any) -> Any:
     """Return the model class that `fit` is, or is a `functools.partial` of, or else None."""
     kind = fit.func if isinstance(fit, functools.partial) else fit
-    return kind if _derives_from(kind, "Model") else None
+    return kind if _derives_from(kind, "Model") or is_unlabelled(fit) else None
+
+
+def is_unlabelled(fit: Any) -> bool:
+    """Return whether `fit` is a class that is built on a table alone, as `CovDetS` is."""
+    kind = fit.func if isinstance(fit, functools.partial) else fit
+    return any(_derives_from(kind, name) for name in ("CovM", "CovDetMCD", "CovDetS", "CovDetMM"))
 
 
 def is_binary(fit: Any) -> bool:
@@ -59,16 +65,18 @@ def _setting_names(kind: type, method: str) -> list[str]:
     names = [each.name for each in parameters if _is_named(each)]
     if method == "fit" and any(each.kind is each.VAR_KEYWORD for each in parameters):
         names += re.findall(r"^ *([a-z]\w*) : ", function.__doc__ or "", re.MULTILINE)
-    return [name for name in names if name not in ("self", "endog", "exog")]
+    return [name for name in names if name not in ("self", "endog", "exog", "data")]
 
 
 def _is_named(parameter: inspect.Parameter) -> bool:
     return parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
 
 
-def as_function(fit: Any, *, constant: bool) -> Callable[[Array, Array], Any]:
-    """Return a model class as a function of X and y."""
+def as_function(fit: Any, *, constant: bool) -> Callable[..., Any]:
+    """Return a model class as a function of the data."""
     kind, binary, (for_model, for_fit) = model_class(fit), is_binary(fit), settings(fit)
+    if is_unlabelled(fit):
+        return lambda X: kind(X, **for_model).fit(**for_fit)
 
     def function(X: Array, y: Array) -> Any:
         exog = np.insert(X, 0, 1, axis=1) if constant else X

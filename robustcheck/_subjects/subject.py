@@ -265,7 +265,7 @@ def _require_suited(fit: Any, task: Task) -> None:
         raise InvalidArgument(f"task={task.name!r} does not suit Federated; pass task='mean'.")
     if kind := for_statsmodels.model_class(fit):
         suited = ("class",) if for_statsmodels.is_binary(fit) else ("real", "class")
-        if task.labels not in suited:
+        if task.labels not in (("none",) if for_statsmodels.is_unlabelled(fit) else suited):
             raise InvalidArgument(
                 f"task={task.name!r} does not suit {kind.__name__}; pass task={guess_task(fit)!r}."
             )

@@ -1,5 +1,6 @@
 """Library functions need no glue, and an answer of the wrong kind gets one clear message."""
 
+import contextlib
 import functools
 import sys
 from types import SimpleNamespace
@@ -18,10 +19,12 @@ from statsmodels.robust.scale import Huber, mad, qn_scale
 import robustcheck as rc
 from robustcheck._cases.case import Case
 from robustcheck._cli.subjects import Target
+from robustcheck._engine.worker.parent import Worker
 from robustcheck._losses.model import as_answer
 from robustcheck._report.script.writer import script
 from robustcheck._tasks.base import TASKS
 from tests.inline import InlineWorker, run_check
+from tests.report.test_script import breach
 from tests.scripts import status
 
 X = np.random.default_rng(0).normal(size=(40, 3)) @ [[3, 1, 0], [0, 2, 1], [0, 0, 0.5]]
@@ -81,6 +84,21 @@ def test_it_is_called_in_its_own_manner(task, fit, right):
 
 def test_a_result_with_a_mean_and_a_cov_is_a_covariance():
     np.testing.assert_equal(tuple(answer(cov_ogk, "covariance")), (cov_ogk(X).mean, cov_ogk(X).cov))
+
+
+def test_a_statsmodels_class_may_take_a_table_alone(tmp_path):
+    target = Target("statsmodels.robust.covariance:CovM", ("maxiter=50",))
+    subject = target.subject(None, [], "min_dim=2,min_rows=20,degenerate=False")
+    with contextlib.closing(Worker(subject)) as worker:
+        sample = rc.Sample(X)
+        model = worker.fit(Case(task=TASKS["covariance"], clean=sample, sample=sample)).model
+    np.testing.assert_allclose(model.covariance, CovM(X).fit(maxiter=50).cov)
+    example = breach("ValueError", task="covariance", sample=sample)
+    (path := tmp_path / "report.py").write_text(script(example, target.name, target.values()))
+    assert "CovM(X).fit(maxiter=50)" in path.read_text()
+    assert status(path) == 0
+    with pytest.raises(rc.InvalidArgument, match="does not suit CovM; pass task='covariance'"):
+        rc.Subject(CovM, task="regression")
 
 
 def least_squares(x, y):

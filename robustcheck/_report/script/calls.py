@@ -234,8 +234,9 @@ def _estimator(source: Source, subject: Subject) -> str:
         y = "1.0 * (y > 0)" if for_statsmodels.is_binary(subject.fit) else "y"
         X = "X" if subject.intercept is False else "np.insert(X, 0, 1, axis=1)"
         for_model, for_fit = map(source.keywords, for_statsmodels.settings(subject.fit))
-        model = f"{source.expression(kind)}({', '.join([y, X, *for_model])})"
-        return f"lambda X, y: {model}.fit({', '.join(for_fit)})"
+        names, data = ("X", ["X"]) if for_statsmodels.is_unlabelled(kind) else ("X, y", [y, X])
+        model = f"{source.expression(kind)}({', '.join([*data, *for_model])})"
+        return f"lambda {names}: {model}.fit({', '.join(for_fit)})"
 
     return source.or_gap(adapted, "the estimator")
 
@@ -248,7 +249,7 @@ def _reading(source: Source, subject: Subject, names: Sequence[str], like: objec
         return {"attack": attack, "radius": _RADIUS}.get(calling_of(subject).answer, _NUMBER)
     classes = task.labels == "class"
     even = _EVEN_ODDS if classes else ""
-    if for_statsmodels.model_class(fit):
+    if for_statsmodels.model_class(fit) and task.labels != "none":
         parts = ", 0.0" if subject.intercept is False else "[1:], answer.params[0]"
         return f"return answer.params{parts}{even}"
     if type(fit).__module__.startswith("sklearn.linear_model."):
