@@ -17,9 +17,10 @@ S_ESTIMATOR = rc.Breakdown(0.35)
 UNITS = rc.Equivariant("shift", "scale")
 
 
-def promises(fit, task, *claims, timeout=60, **domain):
+def promises(fit, task, *claims, timeout=60, success=None, **domain):
     """Return a subject, declared on one line."""
-    return rc.Subject(fit, task=task, claims=claims, domain=rc.Domain(**domain), timeout=timeout)
+    settings = {"domain": rc.Domain(**domain), "timeout": timeout, "success": success}
+    return rc.Subject(fit, task=task, claims=claims, **settings)
 
 
 def subjects(namespace):

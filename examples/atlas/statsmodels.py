@@ -13,6 +13,7 @@ NORMAL = Consistent()
 # These iterate from a median deviation, or invert a scatter, and promise nothing where that is 0.
 _SPREAD = {"degenerate": False}
 _FEW = {"degenerate": False, "min_dim": 2, "max_dim": 3, "min_rows": 20, "max_rows": 60}
+_DETERMINISTIC = _FEW | {"success": 1}  # so a failure needs no other seeds, and these are slow
 
 estimate_location = promises(
     lambda x: norms.estimate_location(x, scale.mad(x)), "mean", ROBUST, UNITS, **_SPREAD
@@ -52,8 +53,8 @@ def _s_regression(X, y):
     return resistant_linear_model.RLMDetS(y, np.insert(X, 0, 1, axis=1)).fit(len(X) // 2 + 1)
 
 
-RLMDetS = promises(_s_regression, "regression", S_ESTIMATOR, **_FEW)
-RLMDetSMM = promises(resistant_linear_model.RLMDetSMM, "regression", S_ESTIMATOR, **_FEW)
+RLMDetS = promises(_s_regression, "regression", S_ESTIMATOR, **_DETERMINISTIC)
+RLMDetSMM = promises(resistant_linear_model.RLMDetSMM, "regression", S_ESTIMATOR, **_DETERMINISTIC)
 
 
 def _gk(X):
@@ -75,9 +76,9 @@ cov_tyler = promises(_about_the_mean(covariance.cov_tyler), "correlation", UNITS
 cov_tyler_regularized = promises(
     _about_the_mean(covariance.cov_tyler_regularized), "correlation", Invariant("order"), **_FEW
 )
-CovM = promises(lambda X: covariance.CovM(X).fit(), "covariance", UNITS, **_FEW)
-CovDetMCD = promises(_mcd, "covariance", ROBUST, **_FEW)
-CovDetS = promises(lambda X: covariance.CovDetS(X).fit(), "covariance", S_ESTIMATOR, **_FEW)
-CovDetMM = promises(lambda X: covariance.CovDetMM(X).fit(), "covariance", S_ESTIMATOR, **_FEW)
+CovM = promises(covariance.CovM, "covariance", UNITS, **_FEW)
+CovDetMCD = promises(_mcd, "covariance", ROBUST, **_DETERMINISTIC)
+CovDetS = promises(covariance.CovDetS, "covariance", S_ESTIMATOR, **_DETERMINISTIC)
+CovDetMM = promises(covariance.CovDetMM, "covariance", S_ESTIMATOR, **_DETERMINISTIC)
 
 test_gate = gate(globals())

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 covariance = pytest.importorskip("robpy.covariance")
+regression = pytest.importorskip("robpy.regression")
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 ROWS = np.random.default_rng(0).normal(size=(30, 3))
@@ -22,3 +23,35 @@ def test_a_far_row_makes_the_classical_covariance_singular(name):
 def test_cellmcd_assigns_a_matrix_to_a_cell():
     with pytest.raises(ValueError, match="array element with a sequence"):
         covariance.CellMCD().fit(np.vstack([ROWS, [0, 0, 100]]))
+
+
+def test_s_regression_iterates_without_end():
+    def steps(far):
+        rows = np.random.default_rng(1).normal(size=(20, 3))
+        rows[[8, 11]] = -far
+        model, counted = regression.SRegression(n_initial_subsets=10, n_best_subsets=2), []
+        converged = model._converged
+
+        def counting(*pair):
+            counted.append(pair)
+            return len(counted) > 2000 or converged(*pair)
+
+        model._converged = counting
+        model.fit(rows[:, :2], rows[:, 2])
+        return len(counted)
+
+    assert steps(1e9) < 100
+    assert steps(1e12) > 2000
+
+
+def test_lts_reweights_by_a_plain_deviation():
+    X, y = ROWS[:20, :2], np.append([3e6, 1.3e6], ROWS[2:20, 2])
+    raw, reweighted = (
+        np.abs(
+            regression.FastLTSRegression(n_initial_subsets=50, reweighting=each)
+            .fit(X, y)
+            .predict(X)
+        ).max()
+        for each in (False, True)
+    )
+    assert raw < 10 < 1e4 < reweighted

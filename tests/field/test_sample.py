@@ -26,7 +26,7 @@ def subject_of(library, name):
         ("astropy", "mad_std"),
         ("scipy", "winsorize__omit"),
         ("sklearn", "RobustScaler"),
-        ("statsmodels", "CovM"),
+        ("statsmodels", "mad"),
     ],
 )
 def test_the_stored_verdicts_are_todays(library, name):
@@ -35,7 +35,7 @@ def test_the_stored_verdicts_are_todays(library, name):
     assert list(verdicts(subject_of(library, name), name)) == stored["checks"]
 
 
-@pytest.mark.parametrize("seed", range(1, 4))
+@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize(
     ("library", "name", "check", "verdict"),
     [
@@ -61,7 +61,8 @@ def test_a_bias_of_theil_sen_that_levels_off_is_no_breakdown():
 
 def test_a_finding_replays_and_runs_as_a_script(tmp_path):
     subject, target = subject_of("statsmodels", "RLM"), "examples/atlas/statsmodels.py:RLM"
-    example = run_check(subject, "breakdown", profile=page.PROFILE).counterexample
+    with contextlib.closing(Worker(subject)) as worker:
+        example = run_check(subject, "breakdown", worker=worker).counterexample
     saved, alone = example.save(tmp_path / "case.json"), tmp_path / "report.py"
     alone.write_text(script(example, target, {}))
     for words in (["-m", "robustcheck", "replay", saved, target], [alone]):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from statsmodels.robust import covariance, scale
+from statsmodels.robust.resistant_linear_model import RLMDetS, RLMDetSMM
 
 ROWS = np.random.default_rng(0).normal(size=(40, 3))
 
@@ -35,3 +36,36 @@ def test_covm_starts_at_a_scale_of_one():
     assert np.isnan(covariance.CovM(100 * ROWS).fit().cov).all()
     started = covariance.CovM(100 * ROWS).fit(start_scale=100).cov
     assert started == pytest.approx(1e4 * covariance.CovM(ROWS).fit().cov, rel=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_row_at_the_median_divides_by_zero():
+    centre = np.median(ROWS, axis=0)
+    assert np.isfinite(covariance.CovDetMCD(np.vstack([ROWS, centre + 0.5])).fit(22).cov).all()
+    with pytest.raises(np.linalg.LinAlgError, match="did not converge"):
+        covariance.CovDetMCD(np.vstack([ROWS, centre])).fit(22)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        covariance.CovDetS,
+        covariance.CovDetMM,
+        lambda X: RLMDetSMM(ROWS[:, 0], sm.add_constant(X)),
+    ],
+)
+def test_one_singular_start_ends_the_search(model):
+    with pytest.raises(np.linalg.LinAlgError, match="Singular") as raised:
+        model(np.vstack([np.tile([0.5, 0, 0], (9, 1)), ROWS[9:]])).fit()
+    assert "_cov_starting" in [frame.name for frame in raised.traceback]
+
+
+def test_two_bad_labels_carry_off_the_s_estimator():
+    first = [-96, -71, -52, 75, -178, -41, -38, 194, -66, 41, -106, -6, -110, 96, 71, 27, 46]
+    second = [60, 355, 230, 84, -51, 22, 55, 59, -64, 72, -61, 49, -22, 71, 100, 72, 23]
+    X = sm.add_constant(np.c_[[*first, 246, 310, 270], [*second, 265, 279, 423]] / 100)
+    y = -X[:, 1] / 2 + ROWS[:20, 0] / 10
+    y[[0, 5]] = 6e11
+    assert np.abs(RLMDetS(y, X).fit(11).params).max() > 1e9
+    assert np.abs(RLMDetSMM(y, X).fit().params).max() > 1e9
+    assert np.abs(RLMDetS(y, X, include_endog=True).fit(11).params).max() < 1
