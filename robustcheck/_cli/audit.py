@@ -170,7 +170,6 @@ def _show(
     from robustcheck._formats.counterexample import file_name
     from robustcheck._report import text
     from robustcheck._report.saving import path_words, save_for_replay
-    from robustcheck._report.script.writer import script_for
     from robustcheck._subjects.program.r import R
 
     declared = {key: flags[key] for key in ("claims", "domain", "timeout")}
@@ -183,6 +182,8 @@ def _show(
             continue
         extras[index] = save_for_replay(example, settings.store, words)
         if flags["script"]:
+            from robustcheck._report.script.writer import script_for
+
             try:
                 subject = target.subject_for_replay(example, **declared)
                 stem = re.sub(r"\W", "_", Path(file_name(example)).stem)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+import scipy  # it loads `special` when that is first used
 
 from robustcheck._arguments import count
 from robustcheck._cases.own_data import Reading, Table, shortened
@@ -112,7 +112,9 @@ def _screened(table: Array, misfit: Array, chances: _Chances, dim: int) -> Array
     part = _some(table)
     half = np.sort(misfit)[(len(part) + table.shape[1]) // 2]
     # The usual reweighting: squared misfits are chi-squared, on a scale that their middle gives.
-    kept = misfit <= (half + _RIDGE) * special.chdtri(dim, 0.025) / special.chdtri(dim, 0.5)
+    kept = misfit <= (half + _RIDGE) * scipy.special.chdtri(dim, 0.025) / scipy.special.chdtri(
+        dim, 0.5
+    )
 
     def unlikely(rows: Array) -> Array:
         chance, share = chances(part[kept], rows)
@@ -145,11 +147,11 @@ def _label_chances(fitted: Array, rows: Array) -> tuple[Array, Array | float]:
     leverages = 1 / len(fitted) + _leverages(fitted[:, :-1], rows[:, :-1])
     weights = leverages.clip(max=1)
     t = abs((rows - centre) @ plane) / np.sqrt(variance * (1 + leverages))
-    return 2 * special.stdtr(freedom, -t), (1 / len(rows) + weights / weights.sum()) / 2
+    return 2 * scipy.special.stdtr(freedom, -t), (1 / len(rows) + weights / weights.sum()) / 2
 
 
 def _row_chances(fitted: Array, rows: Array) -> tuple[Array, Array | float]:
     """A new row's squared Mahalanobis distance is Hotelling's, a multiple of Fisher's F."""
     n, dim = fitted.shape
     statistic = _leverages(fitted, rows) * n / (n + 1) * (n - dim) / dim
-    return special.fdtrc(dim, n - dim, statistic), 1 / len(rows)
+    return scipy.special.fdtrc(dim, n - dim, statistic), 1 / len(rows)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy  # it loads `special` when that is first used
 
 from robustcheck._measures.arithmetic import Array
 from robustcheck._survey.baselines import Fitting
@@ -59,7 +59,9 @@ def ratio_of_means(above: Array, below: Array | float = 1.0) -> tuple[float, Int
     """
     ratio = float((np.mean(above) + 1e-300) / (np.mean(below) + 1e-300))
     shares = above / np.mean(above) - below / np.mean(below)
-    width = -special.stdtrit(len(above) - 1, TAIL) * shares.std(ddof=1) / math.sqrt(len(above))
+    width = (
+        -scipy.special.stdtrit(len(above) - 1, TAIL) * shares.std(ddof=1) / math.sqrt(len(above))
+    )
     if not math.isfinite(width):
         return ratio, None
     return ratio, (ratio * math.exp(-width), ratio * math.exp(width))
@@ -68,5 +70,5 @@ def ratio_of_means(above: Array, below: Array | float = 1.0) -> tuple[float, Int
 def median_of(values: Array) -> Cell:
     """Return the median, between the order statistics that hold the true one 95% of the time."""
     ordered, size = np.sort(values), len(values)
-    outside = int((special.bdtr(np.arange(size), size, 0.5) <= TAIL).sum()) - 1
+    outside = int((scipy.special.bdtr(np.arange(size), size, 0.5) <= TAIL).sum()) - 1
     return Cell(float(np.median(ordered)), (float(ordered[outside]), float(ordered[~outside])))
