@@ -14,6 +14,7 @@ from typing import Any
 from robustcheck._formats.python_source import Source, free_names, literal
 from robustcheck._losses.model import Model, Moments
 from robustcheck._measures.arithmetic import rounded
+from robustcheck._measures.sample import once_per_sample
 from robustcheck._report.script import stand_ins
 
 # The data is written with these, so they stand at the top level.
@@ -42,6 +43,7 @@ class Formulas:
         if value is SimpleNamespace:
             text = "from types import SimpleNamespace"
         elif isinstance(value, FunctionType):
+            value = inspect.unwrap(value)  # a cache's wrapper has another module's globals
             text = bare(value)
             for used in free_names(text):
                 if used in value.__globals__:
@@ -79,13 +81,18 @@ def function(signature: str, lines: Sequence[str]) -> str:
 
 
 def bare(function: Callable[..., Any]) -> str:
-    """Return the source of a function without annotations, and with one line of its docstring."""
+    """Return the source of a function without annotations or caches, and its summary line."""
     tree = ast.parse(inspect.getsource(function))
     for node in ast.walk(tree):
         if isinstance(node, ast.arg):
             node.annotation = None
         elif isinstance(node, ast.FunctionDef):
             node.returns = None
+            node.decorator_list = [
+                each
+                for each in node.decorator_list
+                if ast.unparse(each) != once_per_sample.__name__
+            ]
             if words := ast.get_docstring(node):
                 node.body[0] = ast.Expr(ast.Constant(words.partition("\n")[0]))
     return ast.unparse(ast.fix_missing_locations(_Unannotated().visit(tree)))
