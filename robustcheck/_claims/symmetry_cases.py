@@ -129,13 +129,17 @@ def _cases(
     coarse = change == "shift" and not tied and _takes_a_coarse_grid(case, setting)
     if coarse:
         case = _coarse(case)
-    if recipe.variant % 3 and case.task.labels != "class" and shape[0] >= 7:
+    # Outliers take the place of tied rows, so tied data gets them less often.
+    attack = recipe.variant % 3 == 1 if tied else recipe.variant % 3 != 0
+    if attack and case.task.labels != "class" and shape[0] >= 7:
         case = _attacked(case, rng)
     if change == "dtype":
         case = _in_bytes(case, labels_too=recipe.split % 2 == 0)
     if coarse:
         case = _coarse(case)
     details = [Change(change, amount) for amount in _amounts(change, context, case, far=coarse)]
+    if tied and change in ("shift", "scale"):  # the pattern of ties matters more than the amount
+        details = details[recipe.variant % 2 :: 2]
     details += [Change("reflection", recipe.split % 2)] * (change == "affine")
     return [replace(case, details=each) for each in details]
 
