@@ -279,7 +279,8 @@ def _spaces(
 def _budget(space: Space, effort: float, fewest_columns: int) -> int:
     """Return the fits for a space. Very wide cases are fewer, but each kind has its turn."""
     usual = math.ceil(space.fits * effort)
-    turns = max(4 * len(space.attacks), len(space.families))
+    # A case can take three fits or more, and the sweep gets only its share of them.
+    turns = max(6 * len(space.attacks), len(space.families))
     return min(usual, max(usual * USUAL_COLUMNS // fewest_columns, turns))
 
 
