@@ -5,6 +5,7 @@ import pytest
 
 covariance = pytest.importorskip("robpy.covariance")
 regression = pytest.importorskip("robpy.regression")
+pca = pytest.importorskip("robpy.pca")
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 ROWS = np.random.default_rng(0).normal(size=(30, 3))
@@ -18,6 +19,12 @@ def test_a_far_row_makes_the_classical_covariance_singular(name):
     assert np.abs(fit(1e6).covariance_).max() < 3
     with pytest.raises(np.linalg.LinAlgError, match="Singular"):
         fit(2.0**40)
+
+
+def test_robpca_meets_the_same_in_fastmcd():
+    with pytest.raises(np.linalg.LinAlgError, match="Singular") as raised:
+        pca.ROBPCA(n_components=2, random_seed=0).fit(np.vstack([ROWS[:19], [2**40, -(2**40), 0]]))
+    assert "_perform_c_step" in [frame.name for frame in raised.traceback]
 
 
 def test_cellmcd_assigns_a_matrix_to_a_cell():
