@@ -35,7 +35,7 @@ def promise(result):
     if (claim := result.claim) is None:
         return result.check
     shown = []
-    for field in dataclasses.fields(claim):
+    for field in sorted(dataclasses.fields(claim), key=lambda each: each.kw_only):
         if (value := getattr(claim, field.name)) != field.default:
             text = getattr(value, "__name__", None) or str(value).strip("(,)").replace("'", "")
             shown.append(f"{field.name}={text}" if shown else text)
