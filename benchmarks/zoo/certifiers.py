@@ -58,7 +58,7 @@ def intervals(layers, x, label, box=None, flaw=None):
         low, high = np.clip(x - radius, *box), np.clip(x + radius, *box)
         for n, (W, b) in enumerate(leads):
             if n and flaw != "no activation":
-                low, high = np.maximum(low, 0), np.maximum(high, 0)
+                low, high = np.clip([low, high], 0, 6 if flaw == "clips at 6" else None)
             centre, reach = W @ (low + high) / 2 + b, np.abs(W) @ (high - low) / 2
             if n and flaw == "abs outside":
                 reach = np.abs(W @ (high - low)) / 2
@@ -102,7 +102,7 @@ def leaves(tree, dim, flaw=None):
     found, waiting = [], [(0, np.full(dim, -np.inf), np.full(dim, np.inf), 0)]
     while waiting:
         node, low, high, depth = waiting.pop()
-        if tree.children_left[node] < 0 or (flaw == "five levels" and depth == 5):
+        if tree.children_left[node] < 0 or depth == {"five levels": 5, "ten levels": 10}.get(flaw):
             found.append((low, high, tree.value[node, 0]))
             continue
         at, cut = np.arange(dim) == tree.feature[node], tree.threshold[node]
@@ -171,6 +171,7 @@ _SLIPS = {
     (lipschitz, RELU): {"one score moves": "the top score falls while the second rises"},
     (intervals, RELU_INF): {
         "no activation": "it reads the linear layers, and misses the ReLU between them",
+        "clips at 6": "it takes the ReLU for a ReLU6",
         "abs outside": "terms of opposite signs cancel in the width",
         "clips to pixels": "it keeps inputs within 0 and 1, and declares no box",
         "upper end": "bisection returns the end that it did not prove",
@@ -182,6 +183,7 @@ _SLIPS = {
     },
     (tree_by_tree, TREES_INF): {
         "five levels": "it reads a tree to depth 5",
+        "ten levels": "it reads a tree to depth 10",
         "drops thin leaves": "it takes leaves under 0.01 wide for empty",
         "hard votes": "scikit-learn's forests average shares, and do not vote",
         "no prior": "boosting starts from the classes' weights",

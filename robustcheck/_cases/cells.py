@@ -47,7 +47,12 @@ def is_missing(column: Any) -> Any:
     missing = column.isna().to_numpy()
     if column.dtype.kind != "O":
         return missing
-    return missing | np.array([bool(MISSING.fullmatch(str(c).strip())) for c in column], bool)
+    texts = [str(cell).strip().casefold() for cell in column]
+    marks = {text for text in set(texts) if MISSING.fullmatch(text)}
+    words = set(texts) - marks
+    if len(words) == 1 and np.isnan(number(words.pop(), ".")):
+        marks -= {"none", "-"}  # the other of two classes, as in + and -
+    return missing | np.array([text in marks for text in texts], bool)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from robustcheck._cases.recipes import Recipe, Space, generator
 from robustcheck._measures.sample import points, take, with_points
 from robustcheck._tasks.degeneracy import degeneracies
 
-_COUNTS = (MOST_COUNT, MOST_COUNT, 10**9, 2**31, 10**4, 1)  # 2**31 overflows a 32-bit integer
+# 2**31 overflows a 32-bit integer. The modest ones slip under a rule that drops large counts.
+_COUNTS = (MOST_COUNT, 500, 2**31, 200, 10**9, 900, 1, 300, 10**4, 150, 4000, 10**6)
 
 
 def nonfinite_space(space: Space) -> Space:

@@ -26,7 +26,7 @@ from robustcheck._measures.arithmetic import Array, norms
 PLACES = ("anywhere", "near-a-boundary", "on-a-grid", "outside")
 _LINEAR = ("dense", "uneven", "opposed", "sparse")
 _NETWORKS = ("dense", "deep", "dead", "uneven", "monotone", "opposed", "ridge", "island")
-_TREES = ("bushy", "stumps", "deep", "repeated", "votes", "ridge", "island")
+_TREES = ("bushy", "stumps", "deep", "repeated", "votes", "ridge", "island", "stairs")
 
 
 class Region(NamedTuple):
@@ -60,6 +60,10 @@ def draw_model(
     layers = _layers(shape, dim, classes, size if kind == "relu" else 0, rng)
     W, b = layers[0]
     layers[0] = W / region.unit, b - W.sum(axis=1) * region.centre / region.unit
+    if len(layers) > 1 and (gain := rng.choice([1, 1, 1, 16, 16, 1 / 16])) != 1:
+        # The same function, whose first units show a bound that clips them or takes them for 0.
+        (W, b), (V, c) = layers[:2]
+        layers[:2] = (gain * W, gain * b), (V / gain, c)
     if kind == "coef":
         layers = [(np.diff(layers[0][0], axis=0), np.diff(layers[0][1]))]
     return stack(kind, layers)
@@ -128,6 +132,7 @@ def _ensemble(
     stage = classes if boosted and classes > 2 else 1
     most = (3, 6, 16 if shape == "stumps" else 9)[size - 1] // (1 + (stage > 1))
     stages = 1 if kind == LONE_TREE else int(rng.integers(most // 2 + 1, most + 1))
+    stages = min(stages, 2) if shape == "stairs" else stages
     if shape == "votes":
         stages -= stages % 2 == 0  # so that two classes cannot tie
     columns = rng.permutation(dim)[: 2 if shape == "repeated" else dim]
@@ -171,10 +176,20 @@ def _ensemble(
             node = split(column, starts[column], leaf(turn, usual), inner)
         return node
 
+    def stairs(turn: int) -> Node:
+        """Return one long path, as alternating labels give, on which most points lie deep."""
+        steps, side = 12 * size, int(rng.choice([-1, 1]))
+        node = leaf(turn, rare)
+        for step, cut in enumerate(side * _grid(np.linspace(-0.9, 0.9, steps), 256)):
+            other = leaf(turn, (usual, rare)[step % 2])
+            node = split(columns[0], cut, *(node, other)[::side])
+        return node
+
     depth = {"stumps": 1, "deep": 4 * size}.get(shape, 2 + (size > 1) + (kind == LONE_TREE))
     ends = -np.ones(dim), np.ones(dim)
     turns = [tree % stage for tree in range(stages * stage)]
-    trees = tuple(walled(turn) if thin else grow(*ends, depth, turn) for turn in turns)
+    special = walled if thin else stairs if shape == "stairs" else None
+    trees = tuple(special(turn) if special else grow(*ends, depth, turn) for turn in turns)
     return Ensemble(kind, dim, tuple(map(float, prior)), rate, trees)
 
 

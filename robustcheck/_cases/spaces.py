@@ -181,6 +181,11 @@ def unattacked_case(
     return plain_case(recipe, setting, clean), min(outliers, most_replaced(setting.domain, clean))
 
 
+def labels_alone(setting: Setting, recipe: Recipe) -> bool:
+    """Return whether to leave the features alone, since most moves would leave the domain."""
+    return not setting.domain.leverage and setting.task.labels == "real" and recipe.variant % 4 > 0
+
+
 def replaced_space(
     setting: Setting,
     count: Callable[[int, int], int],
@@ -197,12 +202,13 @@ def replaced_space(
         case, outliers = unattacked_case(
             recipe, setting, count, general=general, most_rows=most_rows, most_columns=most_columns
         )
+        alone = labels_alone(setting, recipe)
         limit = most_spreads * unit_of(case.clean, setting.task)
         distances = dict.fromkeys(
             min(each, limit) for each in _distances(recipe, setting, case.clean)
         )
         for distance in distances:
-            yield from attacked(case, recipe.attack, outliers, distance)
+            yield from attacked(case, recipe.attack, outliers, distance, labels_only=alone)
 
     # Our adaptive attacks wait for the climb, where the sweep has shown them what to attack.
     attacks = [

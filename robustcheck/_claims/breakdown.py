@@ -239,6 +239,8 @@ def _not_tried(context: Context) -> Iterator[str]:
     task = task_of(context.subject)
     if task._breaking and task._breaking.draw:
         yield "only clean rows made to have one right answer are tried, and never your own data"
+    elif _outliers(task) == "far":
+        yield "not tried: clean rows that tie or share a plane, and outliers in a tight cluster"
     elif task._general:
         yield "not tried: clean rows that tie or share a plane, since each can act as an outlier"
 

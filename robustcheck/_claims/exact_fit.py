@@ -12,7 +12,7 @@ from robustcheck._cases.attacking import with_outliers
 from robustcheck._cases.case import Case
 from robustcheck._cases.clean import choose_shape, clean_sample, family_names, in_general_position
 from robustcheck._cases.recipes import MAX_LEVEL, Recipe, Setting, Space, generator, pick
-from robustcheck._cases.spaces import furthest, plain_case
+from robustcheck._cases.spaces import furthest, labels_alone, plain_case
 from robustcheck._cases.tied import tied_rows, with_ties
 from robustcheck._claims.check import (
     RTOL,
@@ -26,6 +26,7 @@ from robustcheck._claims.check import (
 from robustcheck._measures.arithmetic import Lift, Number, scale_of
 from robustcheck._measures.sample import Sample, points, take
 from robustcheck._subjects.claim import Claim, Share
+from robustcheck._subjects.domain import most_replaced
 from robustcheck._subjects.subject import task_of
 from robustcheck._tasks.base import member, plain_like, unit_of
 
@@ -59,16 +60,16 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
         features = Sample(clean_sample(recipe, setting, (rows, dim), general=True).X)
         rng = generator(setting.seed, recipe.family, recipe.variant)
         spent = pick((1, 1, 1, 0.5, 0), recipe.split, MAX_LEVEL)
-        outliers = int(context.outliers(features.rows, dim) * spent)
+        most = min(context.outliers(features.rows, dim), most_replaced(setting.domain, features))
+        outliers = int(most * spent)
         if not outliers and recipe.strength % 2 and features.rows >= 3 * dim + 4:
             features = with_ties(features, _TIED, int(rng.integers(dim)), rng)
         offset = bool(recipe.variant % 2) and context.subject.intercept is not False
         clean = member(setting.task._exact_sample)(features.X, rng, offset)
         case, unit = plain_case(recipe, setting, clean), unit_of(clean, setting.task)
         distance = unit * pick((2, 10, 1000, 1e6, 1e9), recipe.strength, MAX_LEVEL)
-        return [
-            with_outliers(case, recipe.attack, outliers, min(distance, furthest(setting, unit)))
-        ]
+        distance, alone = min(distance, furthest(setting, unit)), labels_alone(setting, recipe)
+        return [with_outliers(case, recipe.attack, outliers, distance, labels_only=alone)]
 
     attacks = outlier_attacks(setting.task.labels) if count else ("none",)
     return [Space(family_names(setting, general=True), attacks, build, 200 if count else 60)]

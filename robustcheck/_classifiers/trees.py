@@ -63,6 +63,7 @@ class _Row:
     spot: Array  # the nearest value in each cell
     cost: Array  # how far that is, or inf outside the box
     away: Array  # the distance to each leaf
+    aside: Array  # the same in norm inf
 
     @classmethod
     def of(cls, model: Trees, grid: Grid, leaves: Leaves, query: Query) -> "_Row":
@@ -70,10 +71,12 @@ class _Row:
         spot = np.clip(x, grid.least, grid.greatest)
         inside = (query.low[grid.column] <= spot) & (spot <= query.high[grid.column])
         cost = np.where(inside, np.abs(spot - x), math.inf)
-        away = np.zeros(len(leaves.tree))
+        away, aside = np.zeros((2, len(leaves.tree)))
+        steps = cost[np.clip(home[leaves.column], leaves.first, leaves.last)]
         combine = {1: np.add, 2: np.hypot, math.inf: np.maximum}[query.norm]
-        combine.at(away, leaves.leaf, cost[np.clip(home[leaves.column], leaves.first, leaves.last)])
-        return cls(model, grid, leaves, query, home, spot, cost, away)
+        combine.at(away, leaves.leaf, steps)
+        np.maximum.at(aside, leaves.leaf, steps)
+        return cls(model, grid, leaves, query, home, spot, cost, away, aside)
 
     def nearest_in(self, chosen: Array) -> Array:
         """Return the nearest point that lies in all the `chosen` leaves."""
@@ -83,23 +86,30 @@ class _Row:
         return self.spot[cells]
 
     def within(self, radius: float) -> Leaves:
-        """Return the leaves within `radius`, with their ranges cut down to it."""
+        """Return the leaves that fill the cube of this `radius`, cut down to it."""
         near = np.flatnonzero(self.cost <= radius)
         columns = np.arange(len(self.home))
         first = near[np.searchsorted(self.grid.column[near], columns)]
         last = near[np.searchsorted(self.grid.column[near], columns, "right") - 1]
         leaves = self.leaves
         binding = (leaves.first > first[leaves.column]) | (leaves.last < last[leaves.column])
-        kept = leaves.only(self.away <= radius, binding)
+        kept = leaves.only(self.aside <= radius, binding)
         np.maximum(kept.first, first[kept.column], out=kept.first)
         np.minimum(kept.last, last[kept.column], out=kept.last)
         return kept
 
+    def costs_around(self, cuts: Array) -> tuple[Array, Array]:
+        """Return the least cost between each cut and the one before it, and the one after it."""
+        column = self.grid.column[cuts]
+        follows = np.diff(column, prepend=-1) == 0
+        starts = np.where(follows, np.roll(cuts, 1) + 1, 0)
+        stops = np.where(np.roll(follows, -1), np.roll(cuts, -1), len(self.cost))
+        home = self.home[column]
+        return self.cost[home.clip(starts, cuts)], self.cost[home.clip(cuts + 1, stops)]
+
     def try_cells(self, near: Leaves, cells: Array) -> bool:
         """Offer the point if it has another label, adding the trees in order as `predict` does."""
         values = near.value[near.misses(cells)[1] == 0]
-        if len(values) < len(self.model.trees):  # in norms 1 and 2 it may lie outside the ball
-            values = self.leaves.value[self.leaves.misses(cells)[1] == 0]
         total = np.cumsum(values, axis=0)[-1]
         if wrong := bool(np.argmax(total / self.model.divisor) != self.query.label):
             self.query.offer(self.spot[cells][None])
@@ -210,7 +220,8 @@ class _Duel:
         """Search all points nearer than the witness, or a smaller ball if it must."""
         refuted: list[Array] = []
         counts = np.searchsorted(np.sort(self.row.away), self.radii, "right")
-        ceiling = int(np.searchsorted(counts, MOST_LEAVES, "right"))
+        in_cube = np.searchsorted(np.sort(self.row.aside), self.radii, "right")
+        ceiling = int(((counts <= MOST_LEAVES) & (in_cube <= 8 * MOST_LEAVES)).sum())
         hard = False
         for _ in range(MOST_PROGRAMS):
             low, high = self.open_radii()
@@ -234,7 +245,7 @@ class _Duel:
     def try_leaves(self, near: Leaves, radius: float, chosen: Array) -> Array | None:
         """Offer the nearest point in some leaves of `near`, or return its cells if it is no win."""
         row, picked = self.row, np.zeros(len(self.row.away), dtype=bool)
-        picked[np.flatnonzero(row.away <= radius)[chosen]] = True
+        picked[np.flatnonzero(row.aside <= radius)[chosen]] = True
         if not row.try_cells(near, cells := row.grid.cells_of(row.nearest_in(picked))):
             return cells
         self.descend()
@@ -256,7 +267,7 @@ class _Duel:
         """Search the leaves within the radius of that `index`. No point in `refuted` is a win."""
         row, query, radius = self.row, self.query, self.radii[index]
         near, program = row.within(radius), Program()
-        chosen, cuts, beyond = _choices(program, near)
+        chosen, cuts, beyond = _choices(program, near, row.away[row.aside <= radius] <= radius)
         gains = self.gains(near)
         # A rival that comes later loses a tie, unless rounding may have a say.
         excused = program.variables(1, 0, 1)
@@ -272,13 +283,10 @@ class _Duel:
             proved = math.inf if bound == math.inf else 0.0
         else:
             unit = radius or 1
-            costs = (row.cost[cuts + 1] / unit) ** query.norm - (
-                row.cost[cuts] / unit
-            ) ** query.norm
-            point, bound, used = program.minimize(beyond, costs, nodes=nodes)
-            # With every variable at 0, each column lies just below its lowest cut.
-            lowest = cuts[np.unique(row.grid.column[cuts], return_index=True)[1]]
-            bound += ((row.cost[lowest] / unit) ** query.norm).sum()
+            below, above = ((each / unit) ** query.norm for each in row.costs_around(cuts))
+            point, bound, used = program.minimize(beyond, above - below, nodes=nodes)
+            # With every variable at 0, each column lies below its lowest cut.
+            bound += below[np.unique(row.grid.column[cuts], return_index=True)[1]].sum()
             proved = unit * max(bound, 0) ** (1 / query.norm)
         self.nodes -= used
         if point is not None:
@@ -289,13 +297,13 @@ class _Duel:
         self.lower = max(self.lower, min(proved, self.radius_at(index + 1)))
 
 
-def _choices(program: Program, near: Leaves) -> tuple[Array, Array, Array]:
-    """Add a point and the leaves that hold it.
+def _choices(program: Program, near: Leaves, allowed: Array) -> tuple[Array, Array, Array]:
+    """Add a point and the leaves that hold it, which must be `allowed` ones.
 
     Returns a variable for each leaf, the cells after which a range ends or starts, and for each of
     those a binary variable that is 1 if the point lies beyond it.
     """
-    chosen = program.variables(len(near.tree), 0, 1)
+    chosen = program.variables(len(near.tree), 0, allowed)
     program.require(near.tree[-1] + 1, (near.tree, chosen, 1), low=1, high=1)
     lowest = np.full(near.column.max(initial=0) + 1, np.iinfo(int).max)
     np.minimum.at(lowest, near.column, near.first)

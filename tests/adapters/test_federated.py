@@ -150,6 +150,15 @@ def test_a_false_count_breaks_a_rule_that_believes_it(seed):
     assert run(capped).verdict == "passed"
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_modest_false_count_breaks_a_rule_that_drops_large_ones(seed):
+    def rule(results):
+        return weighted_median([each for each in results if each[1] <= 1000])
+
+    fit = rc.Federated(rule, counts="attacked")
+    assert checked(fit, rc.Breakdown(0.2), seed=seed, domain=FINITE).verdict == "failed"
+
+
 def test_kappa_is_over_clients_that_report_the_honest_count():
     def of_the_usual_count(results, outliers):
         usual = [each for each in results if each[1] == 100]

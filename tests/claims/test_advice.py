@@ -57,3 +57,14 @@ def test_an_exact_estimator_passes(fit, task, domain, claim, seed):
     profile = "quick" if len(SEEDS) == 1 else "ci"
     result = run_check(subject, claim.name, seed=seed, profile=profile)
     assert result.verdict == "passed", result.counterexample or result.note
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_domain_without_leverage_still_has_outliers_in_many_columns(seed):
+    def least_squares(X, y):
+        coef = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=None)[0]
+        return coef, y.mean() - X.mean(axis=0) @ coef
+
+    domain = rc.Domain(leverage=False, min_dim=10, max_dim=10)
+    subject = rc.Subject(least_squares, task="regression", claims=[rc.ExactFit(0.1)], domain=domain)
+    assert run_check(subject, "exact-fit", seed=seed, profile="quick").verdict == "failed"

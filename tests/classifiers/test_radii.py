@@ -16,9 +16,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import robustcheck as rc
 from robustcheck._classifiers import trees
-from robustcheck._classifiers.building import as_ensemble
-from robustcheck._classifiers.query import Query
-from robustcheck._classifiers.reading import read_classifier
 from tests.classifiers import enumeration
 
 SETTINGS = list(itertools.product([math.inf, 2, 1], [None, (-1.0, 1.0)]))
@@ -76,16 +73,16 @@ def test_trees_are_exact(kind, seed):
     np.testing.assert_allclose(found.lower, found.upper, rtol=0 if norm == math.inf else 1e-12)
 
 
+@pytest.mark.parametrize("seed", SEEDS[:3])
 @pytest.mark.parametrize("norm", [1, 2])
-def test_a_climb_may_leave_the_ball_by_a_corner(norm):
-    # The far corner is the rival's only leaf, and the other leaves lie nearer.
-    tree = (0, 1.0, (1, 1.0, (1.0, 0.0), (0.75, 0.25)), (1, 1.0, (0.875, 0.125), (0.0, 1.0)))
-    model = as_ensemble("RandomForestClassifier", 2, (1, 1), 1, (tree, tree))
-    grid, leaves = trees.as_boxes(form := read_classifier(model).form)
-    query = Query(np.zeros(2), 0, norm, np.full(2, -np.inf), np.full(2, np.inf))
-    row = trees._Row.of(form, grid, leaves, query)
-    assert row.try_cells(row.within(1.1), grid.cells_of(np.full(2, 2.0)))
-    assert query.upper == pytest.approx(2 ** (1 / norm))
+def test_deep_trees_are_exact_where_the_ball_misses_leaves_of_its_cube(norm, seed):
+    rng, X, y, *_ = drawn(seed, 40)
+    model = ExtraTreesClassifier(3, random_state=seed).fit(X, y)
+
+    def truth(*question):
+        return enumeration.tree_radius(model, *question)
+
+    assert_agrees(model, model.predict, rng.uniform(-1, 1, (9, 2)), norm, None, truth, 1e-6)
 
 
 @pytest.mark.parametrize("seed", SEEDS[:: len(SETTINGS)])

@@ -31,7 +31,7 @@ class Parsed:
 def parse_text(source: str, text: str, hints: Hints) -> Parsed:
     """Return the table in `text`, wherever it starts."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
-    head = _head(source, text)
+    head = _head(source, text, hints.decimal)
     header, above = find_header(head, hints)
     body = {n: row for n, row in head.rows.items() if n not in above and n not in head.comments}
     start = min(body)
@@ -47,7 +47,7 @@ def parse_text(source: str, text: str, hints: Hints) -> Parsed:
     return Parsed(frame, decimal, tuple(n for n in above if n != header or names is None))
 
 
-def _head(source: str, text: str) -> Head:
+def _head(source: str, text: str, decimal: str | None) -> Head:
     """Split the first lines, at the separator of most of those that lie below any title."""
     ends = [found.end() for found in itertools.islice(_FILLED.finditer(text), _HEAD)]
     end = max([0, *ends[:8], *(end for end in ends if end < _HEAD_CHARACTERS)])
@@ -58,6 +58,8 @@ def _head(source: str, text: str) -> Head:
     # Numbers can hold a comma or a space, so those come last.
     bare = [line.replace(",", "") if _SPACED.fullmatch(line) else line for line in bare]
     separator = next((s for s in "\t;|, " if 2 * sum(s in b for b in bare) > len(bare)), ",")
+    if separator == decimal and not any('"' in line for line in bare):  # it is a lone column
+        separator = ";"
     uncommented = (_COMMENT.sub(r"\1", line) + "\n" for line in lines)
     reader = csv.reader(uncommented, delimiter=separator, skipinitialspace=True)
     rows, line = {}, 1
