@@ -6,7 +6,7 @@ is imported, or through an entry point in the group "robustcheck".
 
 from typing import Any
 
-from robustcheck._arguments import InvalidArgument, show
+from robustcheck._arguments import InvalidArgument, show, signature_of
 from robustcheck._attacks.attack import OUTLIER_ATTACKS, Attack
 from robustcheck._cases.families import FAMILIES, Family
 from robustcheck._claims.check import Check
@@ -42,5 +42,14 @@ def register(*parts: Task | type[Claim] | Check | Attack | Family) -> None:
             raise InvalidArgument(
                 f"The check {show(part.id)} needs a function as its judge and a tuple of the "
                 "claims that it tests, as in claims=(MyClaim,)."
+            )
+        if (
+            isinstance(part, Task)
+            and part.move
+            and "lift" not in signature_of(part.move).parameters
+        ):
+            raise InvalidArgument(
+                f"The move of the task {show(part.name)} has no parameter `lift`; write it as "
+                "move(clean, start, end, lift)."
             )
         registries[type(part)].add(part)

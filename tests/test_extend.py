@@ -195,12 +195,19 @@ def test_a_judge_that_never_decides_is_not_green(verdict):
     [
         (lambda scene: rc.Sample(scene.clean.X + 1), "may replace only"),
         (lambda scene: scene.clean.X, "must yield a Sample"),
+        (lambda scene: scene.corrupted(math.nan), "the attack tests.rogue, X.* is nan"),
         (lambda scene: 1 / 0, "The attack tests.rogue raised ZeroDivisionError"),
     ],
 )
 def test_a_faulty_attack_is_named(proposal, words):
     register(Attack("tests.rogue", set(), lambda scene: (yield proposal(scene))))
     with pytest.raises(rc.InvalidArgument, match=words):
+        run_check(claimed(lambda *_: (0, 1)), "tests.mine", profile="quick")
+
+
+def test_a_family_that_draws_nan_is_named():
+    register(Family("tests.holes", set(), lambda rng, rows, dim, _: np.full((rows, dim), math.nan)))
+    with pytest.raises(rc.InvalidArgument, match=r"The family tests\.holes's X.* is nan"):
         run_check(claimed(lambda *_: (0, 1)), "tests.mine", profile="quick")
 
 
@@ -221,6 +228,7 @@ def test_a_claim_must_be_registered_and_have_a_check():
         ([Task(name="mean", read_answer=len, plain_fit=len)], "must read package.name"),
         ([Attack("../a.b", set(), len)], "must read package.name"),
         ([Check(id="tests.a", statement="", judge=len)], "claims that it tests"),
+        ([Task(name="tests.a", read_answer=len, plain_fit=len, move=len)], "no parameter `lift`"),
         ([Mine()], "a subclass of Claim"),
     ],
 )

@@ -11,7 +11,7 @@ from robustcheck._attacks.scene import outlier_scene, replaced_rows
 from robustcheck._cases.case import Case
 from robustcheck._cases.memo import remembered
 from robustcheck._cases.recipes import generator
-from robustcheck._measures.sample import Sample, labels
+from robustcheck._measures.sample import NotFinite, Sample, labels
 from robustcheck._tasks.base import unit_of
 
 Attacked: TypeAlias = Generator[Case, Feedback | None, None]
@@ -52,6 +52,9 @@ def attacked(
                 sample = proposals.send(feedback)
             except StopIteration:
                 return
+            except NotFinite as error:
+                error.args = (f"In the rows of the attack {attack}, {error}",)
+                raise
         replaced = replaced_rows(scene, sample, attack)
         if labels_only:
             sample = Sample(case.sample.X, labels(sample))

@@ -8,8 +8,8 @@ import numpy as np
 
 from robustcheck._arguments import blaming
 from robustcheck._measures.arithmetic import GRID, Array, snapped
-from robustcheck._measures.sample import Sample
-from robustcheck._registry import Registry
+from robustcheck._measures.sample import Sample, finite_array
+from robustcheck._registry import Registry, is_foreign
 from robustcheck._tasks.base import Task, member
 
 Rng: TypeAlias = np.random.Generator
@@ -215,6 +215,8 @@ def draw_clean(
     """
     with blaming(f"The family {family.name}"):
         X = np.reshape(family.draw(rng, *shape, outliers), shape)
+    if is_foreign(family.name):
+        X = finite_array(f"The family {family.name}'s X", X)
     if blur and "general" not in family.tags:
         X = X + rng.normal(size=shape) / 128
     if even:

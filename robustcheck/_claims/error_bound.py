@@ -68,7 +68,7 @@ def _one_number(name: str, function: Callable[..., Any], clean: Sample, second: 
     with warnings.catch_warnings(action="ignore"):
         value = evaluate(name, function, clean, second)
     try:
-        result = float(np.asarray(value).item())
+        result = math.nan if np.ma.is_masked(value) else float(np.asarray(value).item())
     except (TypeError, ValueError):
         result = math.nan
     if math.isnan(result):

@@ -37,11 +37,13 @@ CLAIMS = click.option(
 TASK = click.option(
     "--task",
     metavar="TASK",
-    help="mean, regression, classification or covariance. Known for scikit-learn estimators.",
+    help="The kind of answer, such as mean, regression or scale. Known for library estimators.",
 )
 DOMAIN = click.option(
     "--domain",
     metavar="KEY=VALUE,...",
+    multiple=True,
+    callback=lambda context, option, values: ",".join(values) if values else None,
     help="The data on which it is promised, such as min_rows=10,degenerate=false.",
 )
 TIMEOUT = click.option(

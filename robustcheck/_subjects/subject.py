@@ -257,6 +257,10 @@ def _require_checked(claim: Claim, subject: Subject) -> None:
             f"test it; register a Check with claims=({type(claim).__name__},)."
         )
     for check in checks:
+        if not hasattr(check, "id"):
+            raise InvalidArgument(
+                f"{type(claim).__name__}.checks gave {show(check)}; return the Check itself."
+            )
         CHECKS.named(check.id)
 
 

@@ -68,6 +68,7 @@ def test_a_bound_of_zero_forgives_rounding_and_nothing_else(task, fit, precision
         (rc.ErrorBound(0.2, lambda clean, outliers: -1), "at least 0"),
         (rc.ErrorBound(0.2, lambda clean: 1), "bound raised TypeError"),
         (rc.ErrorBound(0.2, 1, error=lambda clean, model: math.nan), "error returned nan"),
+        (rc.ErrorBound(0.2, 1, error=lambda clean, model: np.ma.masked), "error returned masked"),
     ],
 )
 def test_a_faulty_function_is_named(claim, words):

@@ -32,7 +32,8 @@ class Formulas:
     def call(self, formula: "partial[Any]", *more: str) -> str:
         """Return the expression that evaluates `formula` in floats, with `more` arguments."""
         arguments = [*map(self._value, formula.args), *more, f"lift={self._value(rounded)}"]
-        return f"{self._value(formula.func)}({', '.join(arguments)})"
+        name = self._value(formula.func)
+        return f"{f'({name})' if name.startswith('lambda') else name}({', '.join(arguments)})"
 
     def define(self, name: str, value: Any) -> str:
         """Define one of our names, and whatever it uses, and return it."""

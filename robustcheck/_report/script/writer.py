@@ -107,7 +107,9 @@ def script_for(example: Counterexample, subject: Subject) -> str:
     if example.kind == "crash" and "memory cap" in example.message:
         blocks = _capped(blocks, subject.memory)
     blocks.append(_entry(example.kind, subject))
-    head = f"{_header(example)}\n\n{_imports(source, ''.join(blocks))}"
+    afresh = "\n# It imports afresh, so repeat here any setting that was made after import."
+    header = _header(example) + (afresh if source.folders else "")
+    head = f"{header}\n\n{_imports(source, ''.join(blocks))}"
     return "\n\n\n".join([head, *source.definitions, *blocks]) + "\n"
 
 
