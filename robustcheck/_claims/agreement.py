@@ -48,8 +48,10 @@ def nearby(case: Case, precision: str) -> list[Case]:
     for _ in range(3):
         steps = rng.uniform(-1, 1, len(distinct)) * _ULPS * eps
         shake = values * steps[places].reshape(values.shape)
-        if case.task._components:  # axes of equal spread, or of none, are anybody's choice
-            shake += rng.uniform(-1, 1, values.shape) * _ULPS * eps * np.abs(clean).max()
+        if case.task._components:
+            # A stable factorisation rounds relative to the whole table, outliers included. Axes
+            # whose spreads are equal to within that are anybody's choice.
+            shake += rng.uniform(-1, 1, values.shape) * _ULPS * eps * np.abs(values).max()
         samples += [_measured(case, case.sample, values + sign * shake) for sign in (1, -1)]
     if precision == "float32":  # which merges values
         samples.append(_measured(case, case.sample, values.astype(np.float32)))

@@ -1,6 +1,7 @@
 """Matches tells a port from a near miss, and Missing holds a fit to its policy for NaN."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -40,6 +41,16 @@ def test_the_right_one_passes_and_the_near_miss_fails_on_a_few_rows(right, wrong
     assert run_check(ZOO[right], check, seed=seed, profile="quick").verdict == "passed"
     example = run_check(ZOO[wrong], check, seed=seed).counterexample
     assert example.sample.rows <= 10
+
+
+@pytest.mark.parametrize("seed", [2, *SEEDS[3:]])
+def test_a_far_outlier_leaves_the_lesser_axes_to_rounding(seed):
+    def about_the_median(X, components):
+        return np.linalg.svd(X - median(X), full_matrices=False)[2][:components].T
+
+    assert run_check(ZOO["axes"], "matches", seed=seed).verdict == "passed"
+    wrong = replace(ZOO["axes"], fit=about_the_median)
+    assert run_check(wrong, "matches", seed=seed).counterexample.kind == "violation"
 
 
 def matched(fit, reference):
