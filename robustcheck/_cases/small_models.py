@@ -178,7 +178,7 @@ def _ensemble(
 
     def stairs(turn: int) -> Node:
         """Return one long path, as alternating labels give, on which most points lie deep."""
-        steps, side = 12 * size, int(rng.choice([-1, 1]))
+        steps, side = 16 + 8 * size, int(rng.choice([-1, 1]))
         node = leaf(turn, rare)
         for step, cut in enumerate(side * _grid(np.linspace(-0.9, 0.9, steps), 256)):
             other = leaf(turn, (usual, rare)[step % 2])
