@@ -21,3 +21,11 @@ def registries():
     yield
     _registry.adopt(before)
     memo.forget()
+
+
+@pytest.fixture
+def trusted(monkeypatch):
+    """Fit in this process, which spares the tests of a claim a third of their time."""
+    from tests import inline, running
+
+    monkeypatch.setattr(running, "Worker", inline.InlineWorker)

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def from_here(path: Path) -> str:
 def added_folders(but: Collection[Path] = ()) -> list[str]:
     """Return the folders that this process imports from, and that a new one might not."""
     usual = {Path.cwd(), Path(__file__).parents[2], Path(sys.argv[0]).absolute().parent, *but}
+    usual.add(Path(sysconfig.get_path("scripts")))  # pytest-xdist hands it to its workers
     return [
         from_here(folder)
         for folder in dict.fromkeys(Path(entry).absolute() for entry in sys.path)

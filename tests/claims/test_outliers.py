@@ -14,6 +14,8 @@ from robustcheck._tasks.base import TASKS
 from robustcheck.estimators import filter_constant, geometric_median, median, trimmed_mean
 from tests.running import fails, passes, results
 
+pytestmark = pytest.mark.usefixtures("trusted")
+
 
 def mean(fit, claim, **settings):
     return rc.Subject(fit, task="mean", claims=[claim], **settings)

@@ -15,6 +15,8 @@ from robustcheck._losses.robust import LOSSES
 from tests.inline import run_check
 from tests.running import fails, passes, results
 
+pytestmark = pytest.mark.usefixtures("trusted")
+
 SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1)))
 ERM = {
     "mean": estimators.robust_erm_mean,

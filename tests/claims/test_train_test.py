@@ -15,6 +15,8 @@ from robustcheck._report.text import coverage
 from tests.inline import run_check
 from tests.running import fails, passes, results
 
+pytestmark = pytest.mark.usefixtures("trusted")
+
 SEEDS = range(int(os.environ.get("ROBUSTCHECK_TEST_SEEDS", 1)))
 CHECK = "train-test-robust"
 

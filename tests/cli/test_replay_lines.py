@@ -122,4 +122,4 @@ def test_json_goes_through_a_link_and_into_a_pipe(home):
 def test_each_domain_flag_counts_and_reaches_the_line(home):
     flags = ["--domain", "max_rows=8", "--domain", "max_dim=1", "--claim", "breakdown:0.3"]
     (words,) = replay_lines(invoke("audit", "shelf:average", "--task", "mean", *flags).stdout)
-    assert words[-2:] == ["--domain", "max_rows=8,max_dim=1"]
+    assert words[words.index("--domain") + 1] == "max_rows=8,max_dim=1"

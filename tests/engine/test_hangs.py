@@ -26,7 +26,7 @@ def tries(tmp_path):
     return count
 
 
-@pytest.mark.parametrize(("stalls", "fault"), [(1, ""), (2, "hang")])
+@pytest.mark.parametrize(("stalls", "fault"), [(1, ""), (3, "hang")])  # threads may earn a third
 def test_a_hang_needs_a_second_try(tries, stalls, fault):
     def fit(X):
         time.sleep(60 if X[0, 0] and tries() <= stalls else 0)

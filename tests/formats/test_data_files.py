@@ -253,7 +253,7 @@ def test_every_report_says_what_was_read(read):
         "1 line (a missing value: 15)",
     )
     for fact in ("data.csv, 12 rows", "dose", "Pain score", "(names or dates)"):
-        assert fact in str(report)
+        assert fact in " ".join(str(report).split())  # a long path wraps the line
         assert fact in report._repr_html_()
     assert "<who>" not in report._repr_html_()
     assert as_json.report(report)["data"]["features"] == ("dose",)

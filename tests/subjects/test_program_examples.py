@@ -17,7 +17,7 @@ from robustcheck._engine.worker.parent import Worker
 from robustcheck._subjects.program.program import Program
 from robustcheck._subjects.program.protocol import ProgramError
 from tests.inline import run_check
-from tests.running import fails
+from tests.running import fails, passes
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "programs"
 LIBRARIES = "library(MASS); library(jsonlite); library(robustbase)"
@@ -46,30 +46,18 @@ def rlm(*settings):
     return Program([require("Rscript"), "rlm.R", *settings], cwd=EXAMPLES)
 
 
-def claim_results(report):
-    return {result.claim: result for result in report.results if result.claim}
+def declared(claim, *settings):
+    domain = rc.Domain(max_rows=20, max_dim=1, degenerate=False)
+    return rc.Subject(rlm(*settings), task="regression", claims=[claim], domain=domain, success=1)
 
 
-@pytest.fixture(scope="module")
-def rlm_report():
-    subject = rc.Subject(rlm(), task="regression", claims=[rc.Breakdown(0.1), LABEL_CLAIM])
-    return rc.audit(subject, profile="quick")
-
-
-def test_rlm_is_carried_off_by_a_leverage_point(rlm_report):
-    assert claim_results(rlm_report)[rc.Breakdown(0.1)].verdict == "failed"
+def test_rlm_is_carried_off_by_a_leverage_point():
     # Iterating to the end does not help: the fault is the estimator's own.
-    claims, domain = [rc.Breakdown(0.1)], rc.Domain(max_rows=20, max_dim=1)
-    converged = rc.Subject(
-        rlm("acc=0", "maxit=200"), task="regression", claims=claims, domain=domain
-    )
-    fails(converged, "breakdown", seeds=[0])
+    fails(declared(rc.Breakdown(0.1), "acc=0", "maxit=200"), "breakdown", [0], "quick")
 
 
-def test_rlm_fails_its_claim_about_labels(rlm_report):
-    result = claim_results(rlm_report)[LABEL_CLAIM]
-    assert result.verdict == "failed"
-    case = result.counterexample._case
+def test_rlm_fails_its_claim_about_labels():
+    case = fails(declared(LABEL_CLAIM), "breakdown", [0], "quick")[0].counterexample._case
     assert np.array_equal(case.sample.X, case.clean.X)
     assert np.abs(rlm()(case.sample.X, case.sample.y, seed=0)[0]).max() > 1000
 
@@ -90,8 +78,7 @@ def test_rlm_follows_a_bad_label_on_a_far_row_unless_it_is_mm():
 
 
 def test_rlm_with_mm_keeps_the_claim_about_labels():
-    subject = rc.Subject(rlm("method=MM"), task="regression", claims=[LABEL_CLAIM])
-    assert claim_results(rc.audit(subject, profile="quick"))[LABEL_CLAIM].verdict == "passed"
+    passes(declared(LABEL_CLAIM, "method=MM"), "breakdown", [0])
 
 
 def test_rlm_refuses_a_singular_design():
