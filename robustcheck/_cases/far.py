@@ -27,9 +27,11 @@ def _gaps(case: Case) -> Array:
     moving = table != points(case.clean)[rows]
     if case.task.labels == "real":
         moving[:, :-1] = False
-    gaps: Array = np.where(moving, table - medians(case.clean), 0) / unit_of(case.clean, case.task)
-    gaps[np.abs(gaps).max(axis=1) <= _AMONG] = 0
-    return gaps
+    table -= medians(case.clean)  # in place, since wide tables are costly to allocate
+    table /= unit_of(case.clean, case.task)
+    table[~moving] = 0
+    table[np.maximum(table.max(axis=1), -table.min(axis=1)) <= _AMONG] = 0
+    return table
 
 
 def _distances(case: Case) -> Array:

@@ -142,9 +142,9 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
             return []
         if _outliers(task) == "far":
             return [_completed(staggered(case), context)]
-        return list(
-            dict.fromkeys([_completed(case, context), followed(case, domain, setting.precision)])
-        )
+        if (completed := _completed(case, context)) is not case:
+            return [completed]
+        return list(dict.fromkeys([case, followed(case, domain, setting.precision)]))
 
     def longest(recipe: Recipe) -> list[Case]:
         """A fit to one batch gives way to as many outliers as can be, all in that batch."""
