@@ -19,7 +19,7 @@ def principal(X, components):
 
 
 def directions(Z):
-    return Z / lengths(Z).clip(1e-300)[:, None]
+    return Z / np.where(Z.any(axis=1), lengths(Z), 1)[:, None]
 
 
 def spherical(X, components, *, centre=np.median):
