@@ -108,7 +108,7 @@ def widest_axis(centred: Array) -> Array:
     if not centred.any():
         return np.eye(1, centred.shape[1])[0]
     table = centred / np.abs(centred).max()
-    axis: Array = table[norms(table, 2).argmax()]
+    axis: Array = table[np.einsum("ij,ij->i", table, table).argmax()]
     for _ in range(_POWER_STEPS):
         axis = (table @ axis) @ table
         axis /= np.linalg.norm(axis)

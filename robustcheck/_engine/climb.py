@@ -24,6 +24,7 @@ from robustcheck._tasks.base import unit_of
 _STARTS = 6
 _SMALL_CELLS = 64  # in a table no larger, a change to one row still shows in the ratio
 _CELLS_A_FIT = 20_000  # a larger table counts as several fits
+_KEPT_CELLS = 2**23  # in all the starts; the fits would run out before the climb reached more
 _FAR = 1e6  # in spreads; the sweep has been further
 _GAIN = 1.005  # less is no progress
 _PATIENCE = 40  # fits without progress, at the bound; it falls with the ratio
@@ -48,6 +49,16 @@ class Starts:
         key = case.family, case.sample.X.size <= _SMALL_CELLS
         if ratio > (self._best[key].ratio if key in self._best else 0):
             self._best[key] = Foothold(case, ratio)
+            self._trim()
+
+    def _trim(self) -> None:
+        """Drop the large tables that are furthest from the bound, until the rest fit in memory."""
+        large = {key: start for key, start in self._best.items() if not key[1]}
+        ranked = sorted(large, key=lambda key: -large[key].ratio)
+        totals = itertools.accumulate(large[key].case.sample.X.size for key in ranked)
+        for key, cells in list(zip(ranked, totals, strict=True))[1:]:
+            if cells > _KEPT_CELLS:
+                del self._best[key]
 
     def chosen(self) -> list[Foothold]:
         """Return the nearest of all, and then the nearest of the small ones."""
