@@ -14,7 +14,7 @@ import robustcheck as rc
 from benchmarks import obvious_gate
 from benchmarks.zoo.winf_regressions import by_cvxpy
 from robustcheck._cases import memo
-from robustcheck._claims import robust_erm
+from robustcheck._claims import rivals
 from robustcheck._claims.catalog import plan
 from robustcheck._engine.options import Options
 from robustcheck._engine.search import search
@@ -47,7 +47,7 @@ def rate(gate, subject):
     """Return the fits that `gate` judges per CPU second, its child processes included."""
     # Or later runs would find the cases and optima of the first one waiting.
     memo.forget()
-    robust_erm._optimum.cache_clear()
+    rivals._optimum.cache_clear()
     start = sum(os.times()[:4])
     fits = gate(subject)
     return fits / (sum(os.times()[:4]) - start)
