@@ -65,5 +65,7 @@ def invoke(*words):
 
 def replay_lines(output):
     """Return the words after `robustcheck replay` in each line that a run printed."""
-    lines = re.findall(r"^ +replay +robustcheck replay (.*)", output, re.MULTILINE)
+    # Where CI is set, pytest prints each failure whole a second time, in its closing summary.
+    body = output.partition("= short test summary info =")[0]
+    lines = re.findall(r"^ +replay +robustcheck replay (.*)", body, re.MULTILINE)
     return [shlex.split(line) for line in lines]

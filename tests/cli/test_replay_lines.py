@@ -67,7 +67,9 @@ def test_a_subject_with_no_name_in_a_project_with_a_pythonpath(home, gate):
     assert status(again(home, home.pytest("-k", "not good", status=1), "breakdown")) == 1
 
 
-def test_a_subject_that_was_given_as_a_flag(home):
+@pytest.mark.parametrize("ci", ["", "true"], ids=["at a desk", "in CI"])
+def test_a_subject_that_was_given_as_a_flag(home, monkeypatch, ci):
+    monkeypatch.setenv("CI", ci)
     home.write(
         "test_gate.py",
         "import robustcheck as rc, shelf\ntest_it = rc.gate(shelf.good, checks='breakdown')",
