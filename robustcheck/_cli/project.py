@@ -110,6 +110,11 @@ def _collect(paths: tuple[str, ...]) -> tuple[list[Any], Settings]:
         def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
             seen["interrupted"] = excinfo.type is KeyboardInterrupt
 
+        def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
+            # pytest 8.0 takes a Ctrl-C during an import for an error of that file, and goes on.
+            if call.excinfo and call.excinfo.type is KeyboardInterrupt:
+                raise KeyboardInterrupt
+
     with (
         contextlib.redirect_stdout(io.StringIO()) as output,
         tempfile.TemporaryDirectory() as cache,

@@ -135,10 +135,14 @@ def layerwise_median(results):
 
 def weighted_median(results, *, cap=np.inf):
     counts = np.minimum([count for _, count in results], cap)
-    return [
-        np.quantile(layer, 0.5, axis=0, weights=counts, method="inverted_cdf")
-        for layer in zip(*(r[0] for r in results), strict=True)
-    ]
+
+    def middle(layer):
+        order = np.argsort(layer, axis=0)
+        below = np.cumsum(counts[order], axis=0)
+        at = np.argmax(below >= below[-1] / 2, axis=0, keepdims=True)
+        return np.take_along_axis(np.sort(layer, axis=0), at, axis=0)[0]
+
+    return [middle(layer) for layer in zip(*(r[0] for r in results), strict=True)]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import RobustScaler, StandardScaler
-from statsmodels.robust.resistant_linear_model import RLMDetS
 
 import robustcheck as rc
 from robustcheck._adapters import for_statsmodels
@@ -97,20 +96,27 @@ def test_a_subclass_with_its_own_predict_is_not_taken_at_its_coef():
     assert read(answer).intercept == pytest.approx(answer.intercept_ + 7)
 
 
-def test_statsmodels_settings_that_are_required_or_go_to_the_optimiser():
-    def params(kind, y, **settings):
-        fit = rc.Subject(functools.partial(kind, **settings), task="classification").fit
-        return for_statsmodels.as_function(fit, constant=True)(X, y).params
+def params(kind, y, **settings):
+    fit = rc.Subject(functools.partial(kind, **settings), task="classification").fit
+    return for_statsmodels.as_function(fit, constant=True)(X, y).params
 
-    exog = sm.add_constant(X)
-    rough = sm.Logit(LABELS > 0, exog).fit(tol=1e3).params
+
+def test_statsmodels_settings_that_go_to_the_optimiser():
+    rough = sm.Logit(LABELS > 0, sm.add_constant(X)).fit(tol=1e3).params
     np.testing.assert_equal(params(sm.Logit, LABELS, tol=1e3), rough)
     assert not np.allclose(params(sm.Logit, LABELS), rough)
-    np.testing.assert_equal(params(RLMDetS, Y, h=25), RLMDetS(Y, exog).fit(25).params)
-    with pytest.raises(rc.InvalidArgument, match="fit needs h; bind it"):
-        rc.Subject(RLMDetS, task="regression")
     with pytest.raises(rc.InvalidArgument, match="Did you mean 'maxiter'"):
         params(sm.Logit, LABELS, max_iter=3)
+
+
+def test_statsmodels_settings_that_are_required():
+    pytest.importorskip("statsmodels", "0.15")
+    from statsmodels.robust.resistant_linear_model import RLMDetS
+
+    right = RLMDetS(Y, sm.add_constant(X)).fit(25).params
+    np.testing.assert_equal(params(RLMDetS, Y, h=25), right)
+    with pytest.raises(rc.InvalidArgument, match="fit needs h; bind it"):
+        rc.Subject(RLMDetS, task="regression")
 
 
 def test_each_step_of_a_pipeline_gets_the_weights():

@@ -77,7 +77,8 @@ def test_one_exception_masks_no_claim():
 
 
 def test_a_lambda_is_shown_as_it_was_written():
-    assert "Breakdown(lambda n, d: n // 3)" in str(audit(mean, rc.Breakdown(lambda n, d: n // 3)))
+    claim = rc.Breakdown(lambda n, d: n // 3)  # inside an assert, pytest 8.0 erases its position
+    assert "Breakdown(lambda n, d: n // 3)" in str(audit(mean, claim))
 
 
 def test_a_subclass_of_a_claim_is_checked_saved_and_replayed(tmp_path):

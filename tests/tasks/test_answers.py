@@ -13,7 +13,6 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, RobustScaler
-from statsmodels.robust.covariance import CovM, cov_ogk
 from statsmodels.robust.scale import Huber, mad, qn_scale
 
 import robustcheck as rc
@@ -48,8 +47,6 @@ def answer(fit, task, table=X):
         ("mean", lambda x: sorted(x)[20], np.sort(X, axis=0)[20]),
         ("mean", Huber(), Huber()(X)[0]),
         ("mean", functools.partial(np.quantile, q=[0.5]), np.median(X, axis=0)),
-        ("mean", cov_ogk, cov_ogk(X).mean),
-        ("scale", lambda X: CovM(X).fit(), np.diag(CovM(X).fit().cov) ** 0.5),
         ("scale", Huber(), Huber()(X)[1]),
         ("scale", scipy.stats.median_abs_deviation, MAD),
         ("scale", scipy.stats.iqr, IQR),
@@ -82,11 +79,20 @@ def test_it_is_called_in_its_own_manner(task, fit, right):
     )
 
 
-def test_a_result_with_a_mean_and_a_cov_is_a_covariance():
+def test_a_result_with_a_mean_and_a_cov_is_a_covariance_a_mean_or_a_scale():
+    pytest.importorskip("statsmodels", "0.15")
+    from statsmodels.robust.covariance import CovM, cov_ogk
+
     np.testing.assert_equal(tuple(answer(cov_ogk, "covariance")), (cov_ogk(X).mean, cov_ogk(X).cov))
+    np.testing.assert_allclose(answer(cov_ogk, "mean"), cov_ogk(X).mean, atol=1e-9)
+    scale = np.diag(CovM(X).fit().cov) ** 0.5
+    np.testing.assert_allclose(answer(lambda X: CovM(X).fit(), "scale"), scale, atol=1e-9)
 
 
 def test_a_statsmodels_class_may_take_a_table_alone(tmp_path):
+    pytest.importorskip("statsmodels", "0.15")
+    from statsmodels.robust.covariance import CovM
+
     target = Target("statsmodels.robust.covariance:CovM", ("maxiter=50",))
     subject = target.subject(None, [], "min_dim=2,min_rows=20,degenerate=False")
     with contextlib.closing(Worker(subject)) as worker:
