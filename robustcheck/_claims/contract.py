@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from robustcheck._cases.case import Case
+from robustcheck._cases.centred import centred_space
 from robustcheck._cases.degenerate import degenerate_space
 from robustcheck._cases.recipes import Setting, Space
 from robustcheck._claims import robust_erm
@@ -36,6 +37,9 @@ def _spaces(context: Context, setting: Setting) -> list[Space]:
     if setting.domain.degenerate and setting.data is None:
         # Even the quick profile meets each kind twice.
         spaces.append(degenerate_space(setting, fits=64))
+    # In one column, every odd count has a row at the median.
+    if setting.data is None and setting.domain.max_dim != 1 and not is_vast(setting.domain):
+        spaces.append(centred_space(setting, fits=12))
     return spaces
 
 

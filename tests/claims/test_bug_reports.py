@@ -93,3 +93,21 @@ def test_the_gate_tells_the_twins_apart(report, seed, mended, verdict):
     claims, check = ([claim], claim.name) if claim else ([], "contract")
     subject = rc.Subject(partial(fit, mended=mended), task=task, claims=claims, domain=domain)
     assert run_check(subject, check, seed=seed, profile="quick").verdict == verdict
+
+
+def sign_covariance(X, *, mended):
+    """It divides each row by its distance from the median, which may be 0."""
+    gaps = X - np.median(X, axis=0)
+    lengths = np.linalg.norm(gaps, axis=1, keepdims=True)
+    signs = gaps / (np.where(lengths, lengths, 1) if mended else lengths)
+    return np.median(X, axis=0), signs.T @ signs / len(X)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("rows", [(20, 60), (20, 21), (21, 22)], ids=str)
+@pytest.mark.parametrize(("mended", "verdict"), [(False, "failed"), (True, "passed")])
+def test_the_contract_meets_a_row_at_the_median(seed, rows, mended, verdict):
+    domain = rc.Domain(min_rows=rows[0], max_rows=rows[1], min_dim=4, degenerate=False)
+    subject = rc.Subject(partial(sign_covariance, mended=mended), task="covariance", domain=domain)
+    assert run_check(subject, "contract", seed=seed, profile="quick").verdict == verdict
