@@ -28,9 +28,11 @@ def test_caf_never_ends_beside_a_far_client():
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
-def test_smea_raises_on_equal_vectors():
+def test_smea_never_chooses_equal_vectors():
     with pytest.raises(IndexError):
         rules.SMEA(f=1)(clients(2, 2, 2))
+    assert rules.SMEA(f=1)(clients(1e12, 1, 2)) == 1.5
+    assert rules.SMEA(f=1)(clients(1e12, 1, 1)) > 1e11
 
 
 def test_three_steps_fall_short_of_the_geometric_median():

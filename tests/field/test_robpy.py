@@ -1,5 +1,7 @@
 """The atlas's findings in RobPy, each shown with RobPy alone."""
 
+import traceback
+
 import numpy as np
 import pytest
 
@@ -22,9 +24,16 @@ def test_a_far_row_makes_the_classical_covariance_singular(name):
 
 
 def test_robpca_meets_the_same_in_fastmcd():
-    with pytest.raises(np.linalg.LinAlgError, match="Singular") as raised:
-        pca.ROBPCA(n_components=2, random_seed=0).fit(np.vstack([ROWS[:19], [2**40, -(2**40), 0]]))
-    assert "_perform_c_step" in [frame.name for frame in raised.traceback]
+    def frames(far, seed):
+        try:
+            pca.ROBPCA(n_components=2, random_seed=seed).fit(np.vstack([ROWS[:19], [far] * 3]))
+        except np.linalg.LinAlgError as error:
+            return [frame.name for frame in traceback.extract_tb(error.__traceback__)]
+        return []
+
+    # Rounding decides on which seeds a pivot is exactly 0, and processors round differently.
+    assert any("_perform_c_step" in frames(2**40, seed) for seed in range(10))
+    assert not any(frames(1e3, seed) for seed in range(10))
 
 
 def test_cellmcd_assigns_a_matrix_to_a_cell():
