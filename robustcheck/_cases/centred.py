@@ -20,7 +20,11 @@ def centred_space(setting: Setting, *, fits: int) -> Space:
     domain = setting.domain
 
     def build(recipe: Recipe) -> list[Case]:
-        several = replace(recipe, family="anisotropic", size=recipe.size // 2)
+        # Two columns, then three or four: LAPACK lets a NaN through a 2 x 2 eigenproblem.
+        return [centred(replace(recipe, size=least + recipe.size // 3)) for least in (0, 8)]
+
+    def centred(recipe: Recipe) -> Case:
+        several = replace(recipe, family="anisotropic")
         rows, dim = choose_shape(several, setting, most_rows=affordable_rows(setting))
         if rows % 2 == 0:
             rows += -1 if rows == domain.max_rows else 1
@@ -29,6 +33,6 @@ def centred_space(setting: Setting, *, fits: int) -> Space:
         middles = np.argsort(X, axis=0)[rows // 2]
         # A swap keeps the values of each column, and so makes no tie.
         X[middles[0]], X[middles, columns] = sample.X[middles, columns], sample.X[middles[0]]
-        return [replace(plain_case(recipe, setting, Sample(X, sample.y)), attack="")]
+        return replace(plain_case(recipe, setting, Sample(X, sample.y)), attack="")
 
     return Space(("centred",), ("none",), build, fits)

@@ -96,18 +96,19 @@ def test_the_gate_tells_the_twins_apart(report, seed, mended, verdict):
 
 
 def sign_covariance(X, *, mended):
-    """It divides each row by its distance from the median, which may be 0."""
+    """From three columns, it divides each row by its distance from the median, which may be 0."""
     gaps = X - np.median(X, axis=0)
     lengths = np.linalg.norm(gaps, axis=1, keepdims=True)
-    signs = gaps / (np.where(lengths, lengths, 1) if mended else lengths)
+    signs = gaps / (np.where(lengths, lengths, 1) if mended or X.shape[1] < 3 else lengths)
     return np.median(X, axis=0), signs.T @ signs / len(X)
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("rows", [(20, 60), (20, 21), (21, 22)], ids=str)
+@pytest.mark.parametrize("limits", [(20, 60, 1), (20, 21, 2), (21, 22, 6)], ids=str)
 @pytest.mark.parametrize(("mended", "verdict"), [(False, "failed"), (True, "passed")])
-def test_the_contract_meets_a_row_at_the_median(seed, rows, mended, verdict):
-    domain = rc.Domain(min_rows=rows[0], max_rows=rows[1], min_dim=4, degenerate=False)
+def test_the_contract_meets_a_row_at_the_median(seed, limits, mended, verdict):
+    fewest, most, columns = limits
+    domain = rc.Domain(min_rows=fewest, max_rows=most, min_dim=columns, degenerate=False)
     subject = rc.Subject(partial(sign_covariance, mended=mended), task="covariance", domain=domain)
     assert run_check(subject, "contract", seed=seed, profile="quick").verdict == verdict
