@@ -28,6 +28,8 @@ def test_robpca_meets_the_same_in_fastmcd():
         try:
             pca.ROBPCA(n_components=2, random_seed=seed).fit(np.vstack([ROWS[:19], [far] * 3]))
         except np.linalg.LinAlgError as error:
+            if "Singular" not in str(error):
+                raise
             return [frame.name for frame in traceback.extract_tb(error.__traceback__)]
         return []
 
