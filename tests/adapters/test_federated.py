@@ -136,7 +136,7 @@ def layerwise_median(results):
 def weighted_median(results, *, cap=np.inf):
     counts = np.minimum([count for _, count in results], cap)
 
-    def middle(layer):
+    def middle(layer):  # not the zoo's, since a test copies this rule into a standalone script
         order = np.argsort(layer, axis=0)
         below = np.cumsum(counts[order], axis=0)
         at = np.argmax(below >= below[-1] / 2, axis=0, keepdims=True)
